@@ -1,0 +1,1 @@
+"""Messages, recordings, signal processing and simulation: all of judder that needs neither torch nor Kafka."""

@@ -1,0 +1,139 @@
+"""The frame: a run of samples from one sensor."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal
+
+import msgspec
+import numpy as np
+
+from judder.arrays import Floats
+from judder.errors import InputError
+from judder.messages.packing import pack, unpack
+
+MAX_FRAME_BYTES = 1_000_000
+MAX_CONDITIONS = 8
+MIN_RATE_HZ, MAX_RATE_HZ = 10.0, 500_000.0
+LARGEST_VALUE = 1e8  # a sample or a condition beyond this counts as not finite
+_EARLIEST_NS, _LATEST_NS = 946_684_800 * 10**9, 4_102_444_800 * 10**9
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
+
+
+class Frame(msgspec.Struct):
+    """A decoded frame. `samples` is `(axes, n)` in m/s²; each condition is one number or `n` of them."""
+
+    sensor: str
+    start_ns: int
+    first_sample: int
+    rate_hz: float
+    axes: str
+    samples: Floats
+    conditions: dict[str, float | Floats] = {}
+    replay: bool = False
+
+    @property
+    def length(self) -> int:
+        return int(self.samples.shape[1])
+
+    @property
+    def end_ns(self) -> int:
+        return self.start_ns + span_ns(self.length, self.rate_hz)
+
+    def cut(self, start: int, stop: int) -> "Frame":
+        """Return the frame that holds only samples `start` to `stop` of this one."""
+        return msgspec.structs.replace(
+            self,
+            start_ns=self.start_ns + span_ns(start, self.rate_hz),
+            first_sample=self.first_sample + start,
+            samples=self.samples[:, start:stop],
+            conditions={k: v[start:stop] if isinstance(v, np.ndarray) else v for k, v in self.conditions.items()},
+        )
+
+    def split(self, samples: int) -> Iterator["Frame"]:
+        return (self.cut(start, start + samples) for start in range(0, self.length, samples))
+
+
+class _Wire(msgspec.Struct, omit_defaults=True):
+    v: int
+    sensor: str
+    start_ns: int
+    first_sample: int
+    rate_hz: float
+    axes: str
+    dtype: Literal["f4", "i2"]
+    scale: float
+    samples: bytes
+    conditions: dict[str, float | list[float] | None] | None = None
+    replay: bool = False
+
+
+def span_ns(samples: int, rate_hz: float) -> int:
+    return round(samples * 1e9 / rate_hz)
+
+
+def check_name(name: str, what: str = "sensor id") -> str:
+    if not _NAME.fullmatch(name):
+        raise InputError(f"bad {what} {name[:80]!r}: use 1 to 64 of A-Z a-z 0-9 . _ -, starting with a letter or digit")
+    return name
+
+
+def check_start(start_ns: int) -> int:
+    if not _EARLIEST_NS <= start_ns < _LATEST_NS:
+        raise InputError(
+            f"timestamp start_ns={start_ns} is not Unix time in nanoseconds between the years 2000 and 2100"
+        )
+    return start_ns
+
+
+def check_rate(rate_hz: float) -> float:
+    if not MIN_RATE_HZ <= rate_hz <= MAX_RATE_HZ:
+        raise InputError(f"a sample rate of {rate_hz:g} Hz is outside {MIN_RATE_HZ:g} to {MAX_RATE_HZ:g} Hz")
+    return rate_hz
+
+
+def encode_frame(frame: Frame) -> bytes:
+    conditions: dict[str, float | list[float] | None] = {}
+    for name, value in frame.conditions.items():
+        values = np.atleast_1d(value)
+        conditions[name] = float(values[0]) if (values == values[0]).all() else values.tolist()
+    samples = frame.samples.T.astype("<f4", copy=False).tobytes()
+    clock = frame.start_ns, frame.first_sample, frame.rate_hz
+    return pack(_Wire(1, frame.sensor, *clock, frame.axes, "f4", 1.0, samples, conditions or None, frame.replay))
+
+
+def decode_frame(data: bytes) -> Frame:
+    """Decode and check a frame, or raise an `InputError` that says what is wrong with it."""
+    if len(data) > MAX_FRAME_BYTES:
+        raise InputError(f"the frame is too large: {len(data)} bytes, where the size limit is {MAX_FRAME_BYTES}")
+    wire = unpack(data, _Wire, what="frame")
+    if not wire.axes or len(set(wire.axes) & set("xyz")) != len(wire.axes):
+        raise InputError(f"axes must be one to three different letters of xyz, not {wire.axes[:20]!r}")
+    if not 0 <= wire.first_sample < 2**62:
+        raise InputError(f"first_sample {wire.first_sample} is not a count of samples")
+    if not 0 < abs(wire.scale) < LARGEST_VALUE:
+        raise InputError(f"scale {wire.scale} is not a usable number of m/s² per unit")
+    row_bytes = len(wire.axes) * int(wire.dtype[1])
+    length, spare = divmod(len(wire.samples), row_bytes)
+    if spare or not length:
+        raise InputError(f"wrong length: {len(wire.samples)} bytes of samples are not whole rows of {row_bytes} bytes")
+    rows = np.frombuffer(wire.samples, f"<{wire.dtype}").reshape(length, -1)
+    with np.errstate(over="ignore", invalid="ignore"):
+        samples = np.multiply(rows.T, np.float32(wire.scale), order="C")
+        conditions = _conditions(wire.conditions or {}, length)
+    clock = check_start(wire.start_ns), wire.first_sample, check_rate(wire.rate_hz)
+    return Frame(check_name(wire.sensor), *clock, wire.axes, samples, conditions, wire.replay)
+
+
+def _conditions(given: dict[str, float | list[float] | None], length: int) -> dict[str, float | Floats]:
+    if len(given) > MAX_CONDITIONS:
+        raise InputError(f"{len(given)} conditions are more than the limit of {MAX_CONDITIONS}")
+    conditions: dict[str, float | Floats] = {}
+    for name, value in given.items():
+        check_name(name, "condition name")
+        if isinstance(value, list):
+            if len(value) != length:
+                raise InputError(f"wrong length: condition {name} has {len(value)} values for {length} samples")
+            conditions[name] = np.array(value, np.float32)
+        elif value is not None:
+            conditions[name] = float(np.float32(value))
+    return conditions

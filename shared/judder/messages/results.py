@@ -1,0 +1,61 @@
+"""What judder says: a result for each window, and an incident for faults that persist."""
+
+from typing import Literal
+
+import msgspec
+
+from judder.messages.packing import unpack
+
+Verdict = Literal["normal", "changed", "fault", "idle", "unfamiliar", "sensor_fault", "no_model"]
+
+
+class Result(msgspec.Struct, kw_only=True):
+    """The lists have one figure for each letter of `axes`."""
+
+    sensor: str
+    start_ns: int
+    end_ns: int
+    score: float | None
+    novelty: float | None
+    verdict: Verdict
+    alarm: bool = False
+    model: str | None
+    reason: str | None = None
+    incident: str | None = None
+    conditions: dict[str, float] = {}
+    axes: str
+    rms_ms2: list[float]
+    peak_ms2: list[float]
+    crest: list[float]
+    velocity_mm_s: list[float] | None
+    velocity_band_hz: tuple[float, float] | None
+    lost_samples: int = 0
+    replay: bool = False
+    v: int = 1
+
+
+class Incident(msgspec.Struct, kw_only=True):
+    """Sent as it opens and again, under the same id, as it closes."""
+
+    id: str
+    sensor: str
+    state: Literal["open", "closed"]
+    start_ns: int  # the first of the faulty windows
+    opened_ns: int  # when they had persisted
+    end_ns: int | None = None  # the last of them, once closed
+    peak_score: float
+    reason: str
+    model: str | None
+    replay: bool = False
+    v: int = 1
+
+
+encode_lines = msgspec.json.Encoder().encode_lines
+
+
+def decode_results(data: bytes) -> list[Result]:
+    return [unpack(line, Result, what="result", codec=msgspec.json) for line in data.splitlines()]
+
+
+def decode_incident(data: bytes) -> Incident:
+    return unpack(data, Incident, what="incident", codec=msgspec.json)

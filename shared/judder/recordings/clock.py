@@ -1,0 +1,119 @@
+"""From the timestamps that a logger wrote to the even clock that its sensor kept.
+
+A row's *offset* is its timestamp less its number times the period. Jitter, stamps in batches and a corrupt stamp
+move the offset for a moment. Only lost samples and pauses move it for good.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from judder.arrays import Array, Floats
+from judder.errors import InputError
+from judder.recordings.table import BLOCK_ROWS
+
+_LONGEST_LOSS_NS = 40e6  # anything longer is a pause, after which the counter starts again
+_DRIFT_NS = 50e6  # the even clock is set by the timestamps again once they are this far apart
+_PIECE_ROWS = 4096
+
+
+class Piece(NamedTuple):
+    start_ns: int
+    first_sample: int
+    rows: Floats
+
+
+class Clock:
+    """Learns the period from the first rows, then cuts all rows into evenly sampled pieces."""
+
+    def __init__(self, first_times_ns: Array) -> None:
+        if len(first_times_ns) < 3:
+            raise InputError(f"{len(first_times_ns)} rows are too few to tell a sample rate")
+        self.gaps, self.missing_s = 0, 0.0
+        times = first_times_ns[:BLOCK_ROWS]
+        self._base_ns = int(np.sort(times)[len(times) // 2])
+        relative = (times - self._base_ns).astype(float)
+        self.period_ns, self._reach = _rough_period(times)
+        if self.period_ns <= 0:
+            raise InputError("the time column does not advance; leave it out with --columns and give --rate")
+        offsets = self._offsets(relative, at_start=True, at_end=True)
+        drift = np.delete(np.diff(offsets), self._breaks(offsets) - 1)
+        self.rate_hz = float(f"{1e9 / (self.period_ns + (drift.mean() if drift.size else 0)):.5g}")
+        self.period_ns = 1e9 / self.rate_hz
+
+    def pieces(self, blocks: Iterable[tuple[Array, Floats]]) -> Iterator[Piece]:
+        """Take blocks of timestamps and `(channels, n)` rows. `gaps` and `missing_s` count up on the way."""
+        counter, expected_ns, shift_ns = 0, None, 0.0
+        for stamp_ns, after_break, rows in self._runs(blocks):
+            if expected_ns is None:
+                expected_ns = stamp_ns
+            late_ns = stamp_ns + shift_ns - expected_ns
+            if after_break:
+                self.gaps += 1
+                self.missing_s += max(late_ns, 0) / 1e9
+            if after_break and late_ns < 0:  # the logger's clock was set back: carry on from where it was
+                shift_ns, counter = shift_ns - late_ns, 0
+            elif after_break and late_ns <= max(_LONGEST_LOSS_NS, 2.5 * self.period_ns):
+                lost = max(1, round(late_ns / self.period_ns))
+                counter, expected_ns = counter + lost, expected_ns + lost * self.period_ns
+            elif after_break:
+                counter, expected_ns = 0, stamp_ns + shift_ns
+            if abs(stamp_ns + shift_ns - expected_ns) > max(_DRIFT_NS, self._reach * self.period_ns):
+                expected_ns = stamp_ns + shift_ns
+            yield Piece(self._base_ns + round(expected_ns), counter, rows)
+            counter, expected_ns = counter + rows.shape[1], expected_ns + rows.shape[1] * self.period_ns
+
+    def _runs(self, blocks: Iterable[tuple[Array, Floats]]) -> Iterator[tuple[float, bool, Floats]]:
+        """Yield runs with no break inside. Rows around each block's end are kept, to judge a break there too."""
+        times, rows, done = np.empty(0), np.empty((0, 0), np.float32), 0
+        source = iter(blocks)
+        block = next(source, None)
+        while block is not None:
+            times = np.concatenate([times, (block[0] - self._base_ns).astype(float)])
+            rows = np.concatenate([rows, block[1]], axis=1) if rows.size else block[1]
+            block = next(source, None)
+            stop = len(times) if block is None else len(times) - self._reach
+            if stop <= done:
+                continue
+            offsets = self._offsets(times, at_start=done == 0, at_end=block is None)
+            breaks = set(self._breaks(offsets).tolist())
+            edges = sorted({*range(done, stop, _PIECE_ROWS), *(row for row in breaks if done <= row < stop)})
+            for start, end in zip(edges, [*edges[1:], stop], strict=True):
+                nearby = sorted(offsets[start : min(end, start + 5)].tolist())
+                yield nearby[len(nearby) // 2] + start * self.period_ns, start in breaks, rows[:, start:end]
+            keep = max(0, stop - self._reach)
+            times, rows, done = times[keep:], rows[:, keep:], stop - keep
+
+    def _offsets(self, times: Array, *, at_start: bool, at_end: bool) -> Array:
+        offsets: Array = times - np.arange(len(times)) * self.period_ns
+        for is_edge, edge, neighbour in (at_start, 0, 1), (at_end, -1, -2):
+            if is_edge and len(offsets) > 1 and abs(offsets[edge] - offsets[neighbour]) > _LONGEST_LOSS_NS:
+                offsets[edge] = offsets[neighbour]  # nothing confirms a lone stamp at either end
+        return offsets
+
+    def _breaks(self, offsets: Array) -> Array:
+        """Return the rows at which the offset has moved for good."""
+        steps = np.diff(offsets)
+        rows = np.flatnonzero((steps > self.period_ns / 2) | (steps < -_LONGEST_LOSS_NS)) + 1
+        if not rows.size:
+            return rows
+        around = sliding_window_view(np.pad(offsets, self._reach, mode="edge"), self._reach)
+        before, after = around[rows], around[rows + self._reach]
+        forwards = after.min(axis=1) - before.max(axis=1) > self.period_ns / 2
+        backwards = before.min(axis=1) - after.max(axis=1) > _LONGEST_LOSS_NS
+        return np.asarray(rows[forwards | backwards])
+
+
+def _rough_period(times_ns: Array) -> tuple[float, int]:
+    """Return the period, and over how many rows the offset must stay moved to count."""
+    steps = np.diff(times_ns)
+    typical = float(np.median(steps))
+    resolution = max(10**k for k in range(10) if np.mean(steps % 10**k == 0) > 0.99)
+    steady = np.abs(steps - typical) < typical / 4
+    if typical > 2.5 * resolution and steady.mean() > 0.7 and np.mean(steps < typical / 2) < 0.02:
+        return float(steps[steady].mean()), 8
+    batch = round(len(steps) / max(1, int(np.count_nonzero(steps > 0))))  # rows that share a stamp
+    lag = max(1, min(max(64, 8 * batch), len(steps) // 2))
+    return float(np.median(times_ns[lag:] - times_ns[:-lag])) / lag, max(32, 2 * batch)

@@ -1,0 +1,86 @@
+"""From windows to features, in batches."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from judder.arrays import Array, Floats
+from judder.dsp import resample, scalogram
+from judder.dsp.cwt import COLUMNS, ROWS
+from judder.dsp.levels import measure, velocity_band
+from judder.errors import InputError
+from judder.messages.features import SCALOGRAM_STEPS, Features, Level
+from judder.messages.frames import Frame, check_name, check_rate
+from judder.windowing.profile import Profile
+from judder.windowing.segmenter import Segmenter
+from judder.windowing.stretch import Cut
+
+BATCH_WINDOWS = 128
+
+
+def extract(cuts: Sequence[Cut], profile: Profile | None) -> list[Features]:
+    """Return the features of each window, in order. Without a profile only levels are measured."""
+    alike: dict[tuple[float, str, int, bool], list[int]] = defaultdict(list)
+    for i, (window, samples) in enumerate(cuts):
+        alike[window.rate_hz, window.axes, samples.shape[1], window.whole].append(i)
+    features: dict[int, Features] = {}
+    for (rate_hz, axes, length, whole), members in alike.items():
+        levels, centred, spectrum = measure(np.stack([cuts[i][1] for i in members]), rate_hz=rate_hz)
+        arrays = _arrays(centred, spectrum, axes, profile) if profile and whole else {}
+        band = velocity_band(length, rate_hz)
+        for row, i in enumerate(members):
+            features[i] = Features(cuts[i][0], levels[row], band, {name: array[row] for name, array in arrays.items()})
+    return [features[i] for i in range(len(cuts))]
+
+
+def features_of(frames: Iterable[Frame], profile: Profile, model: str | None = None) -> Iterator[list[Features]]:
+    """Take one sensor's frames from a fresh start to batches of features."""
+    segmenter = Segmenter()
+    cuts: list[Cut] = []
+    for frame in frames:
+        for window, samples in segmenter.push(frame, profile):
+            window.model = model
+            cuts.append((window, samples))
+            if len(cuts) == BATCH_WINDOWS:
+                yield extract(cuts, profile)
+                cuts = []
+    if cuts:
+        yield extract(cuts, profile)
+
+
+def check_features(item: Features, profile: Profile | None) -> None:
+    """Refuse features from a topic that `extract` cannot have made for this profile."""
+    window = item.window
+    check_name(window.sensor)
+    check_rate(window.rate_hz)
+    wanted = {"levels": (len(window.axes), len(Level))} | (_shapes(profile) if profile and window.whole else {})
+    for name, shape in wanted.items():
+        array = item.levels if name == "levels" else item.arrays.get(name)
+        if array is None or array.shape != shape or array.dtype.kind not in "uf" or not np.isfinite(array).all():
+            raise InputError(f"the features' {name} must be finite numbers of shape {shape}")
+
+
+def _shapes(profile: Profile) -> dict[str, tuple[int, ...]]:
+    axes = len(profile.axes)
+    return {"scalogram": (axes, ROWS, COLUMNS), "spectrum": (axes, profile.window_samples // 2 + 1)}
+
+
+def select_axes(array: Array, axes: str, wanted: str) -> Array:
+    """Order the second dimension as `wanted`, with zeros for an axis that is missing."""
+    if axes == wanted:
+        return array
+    return np.stack([array[:, axes.index(a)] if a in axes else np.zeros_like(array[:, 0]) for a in wanted], axis=1)
+
+
+def _arrays(centred: Floats, spectrum: Floats, axes: str, profile: Profile) -> dict[str, Array]:
+    """Arrays are made compact here, on every path, so that crossing a topic changes no result."""
+    signals = resample(select_axes(centred, axes, profile.axes), samples=profile.window_samples)
+    image = scalogram(signals / np.float32(profile.reference_ms2), rate_hz=profile.rate_hz)
+    image *= SCALOGRAM_STEPS
+    image += 0.5
+    bins = profile.window_samples // 2 + 1
+    lines = np.zeros((*signals.shape[:2], bins), np.float16)
+    relative = select_axes(spectrum, axes, profile.axes)[..., :bins] / np.float32(profile.reference_ms2)
+    lines[..., : relative.shape[-1]] = np.minimum(relative, np.finfo(np.float16).max)
+    return {"scalogram": np.minimum(image, 255, out=image).astype(np.uint8), "spectrum": lines}

@@ -1,0 +1,66 @@
+"""The profile: how a bundle wants its samples cut and transformed."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from typing import Annotated
+
+import msgspec
+import numpy as np
+
+from judder.errors import InputError
+from judder.messages.frames import LARGEST_VALUE, Frame
+
+WINDOW_S = 1.28
+MIN_WINDOW_SAMPLES, MAX_WINDOW_SAMPLES = 64, 8192
+_Positive = Annotated[float, msgspec.Meta(gt=0)]
+
+
+class Profile(msgspec.Struct, frozen=True):
+    rate_hz: _Positive
+    axes: Annotated[str, msgspec.Meta(pattern="^[xyz]{1,3}$")]
+    window_samples: Annotated[int, msgspec.Meta(ge=MIN_WINDOW_SAMPLES)]
+    hop_samples: Annotated[int, msgspec.Meta(ge=1)]
+    reference_ms2: _Positive = 1.0  # the scalogram's unit, so that a quiet fan gets the contrast of a loud drone
+
+    @classmethod
+    def for_rate(cls, rate_hz: float, axes: str) -> "Profile":
+        """About 1.28 s to a window, as a power of two, half overlapped: 1024 and 512 samples at 800 Hz."""
+        samples = min(max(2 ** round(math.log2(WINDOW_S * rate_hz)), MIN_WINDOW_SAMPLES), MAX_WINDOW_SAMPLES)
+        return cls(rate_hz, axes, samples, samples // 2)
+
+
+def derive_profile(frames: Iterable[Frame]) -> Profile:
+    """Fit a profile to training data: its slowest rate, common axes and level, and its bursts if they are short."""
+    rate_hz, axes = math.inf, set("xyz")
+    stretches_s: Counter[float] = Counter()
+    octaves: Counter[int] = Counter()
+    stretch_s = 0.0
+    for frame in frames:
+        rate_hz, axes = min(rate_hz, frame.rate_hz), axes & set(frame.axes)
+        if frame.first_sample == 0:
+            stretches_s[stretch_s] += 1
+        stretch_s = (frame.first_sample + frame.length) / frame.rate_hz
+        usable = np.where(np.abs(frame.samples) < LARGEST_VALUE, frame.samples, 0)
+        if (rms := float(usable.std(axis=1).max())) > 0:
+            octaves[round(math.log2(rms))] += frame.length
+    stretches_s[stretch_s] += 1
+    if not octaves:
+        raise InputError("the training data has no samples that vary")
+    if not axes:
+        raise InputError("the training recordings have no axis in common")
+
+    profile = Profile.for_rate(float(f"{rate_hz:.4g}"), "".join(sorted(axes)))
+    # Nine tenths of the recorded time must lie in stretches that hold a window.
+    burst = round(_weighted_quantile({s: s * n for s, n in stretches_s.items()}, 0.1) * rate_hz)
+    if burst < MIN_WINDOW_SAMPLES:
+        raise InputError(
+            f"the training data comes in stretches of {burst} samples; a window needs {MIN_WINDOW_SAMPLES}"
+        )
+    samples = min(profile.window_samples, burst // 8 * 8)
+    reference = 2.0 ** _weighted_quantile({float(k): n for k, n in octaves.items()}, 0.5) / 64
+    return Profile(profile.rate_hz, profile.axes, samples, samples // 2, reference)
+
+
+def _weighted_quantile(weights: dict[float, float], share: float) -> float:
+    return float(np.quantile(list(weights), share, weights=list(weights.values()), method="inverted_cdf"))

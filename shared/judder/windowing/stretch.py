@@ -1,0 +1,105 @@
+"""An unbroken stretch of samples: its clock, and the tail that no window has used up yet."""
+
+import math
+from collections.abc import Iterator
+
+import msgspec
+import numpy as np
+
+from judder.arrays import Floats
+from judder.messages.features import Window
+from judder.messages.frames import LARGEST_VALUE, MAX_CONDITIONS, Frame, span_ns
+
+RATE_TOLERANCE = 0.05
+_STAMP_JITTER_S = 0.3
+_MARKS = 5  # timestamps, a second or more apart, from which the true rate is judged
+
+Cut = tuple[Window, Floats]
+
+
+class Stretch(msgspec.Struct):
+    """Positions are values of the sensor's sample counter."""
+
+    origin_ns: int
+    rate_hz: float
+    axes: str
+    tail_from: int
+    next_sample: int
+    end_ns: int = 0
+    tail: list[Floats] = []  # blocks with a row for each axis, then one for each condition
+    conditions: list[str] = []
+    stamps: list[tuple[int, int]] = []  # position and time of each frame in the tail
+    holes: list[tuple[int, int]] = []  # bridged runs in the tail
+    marks: list[tuple[int, int]] = []
+    windows: int = 0
+
+    def append(self, frame: Frame) -> None:
+        """Add a frame that starts at `next_sample` or, after samples that were lost, a little later."""
+        for name in frame.conditions:
+            if name not in self.conditions and len(self.conditions) < MAX_CONDITIONS:
+                self.conditions.append(name)
+                self.tail = [np.pad(block, ((0, 1), (0, 0)), constant_values=np.nan) for block in self.tail]
+        block = np.empty((len(self.axes) + len(self.conditions), frame.length), np.float32)
+        block[: len(self.axes)] = frame.samples
+        for row, name in enumerate(self.conditions, len(self.axes)):
+            block[row] = frame.conditions.get(name, np.nan)
+        if lost := frame.first_sample - self.next_sample:
+            with np.errstate(all="ignore"):
+                self.tail.append(np.linspace(self.tail[-1][:, -1], block[:, 0], lost + 2, axis=1)[:, 1:-1])
+            self.holes.append((self.next_sample, frame.first_sample))
+        self.tail.append(block)
+        self.stamps.append((frame.first_sample, frame.start_ns))
+        if not self.marks or frame.first_sample - self.marks[-1][0] >= self.rate_hz:
+            self.marks = [*self.marks[1 - _MARKS :], self.stamps[-1]]
+        self.next_sample, self.end_ns = frame.first_sample + frame.length, frame.end_ns
+
+    def cut(self, sensor: str, length: int, hop: int) -> Iterator[Cut]:
+        """Yield each complete window that starts at a multiple of `hop`, and drop the samples before the next."""
+        start = -(-self.tail_from // hop) * hop
+        if start + length > self.next_sample:
+            return
+        block = np.concatenate(self.tail, axis=1)
+        while start + length <= self.next_sample:
+            yield self._describe(sensor, block[:, start - self.tail_from :][:, :length], start)
+            self.windows += 1
+            start += hop
+        self.tail, self.tail_from = [block[:, start - self.tail_from :].copy()], start
+        self.holes = [hole for hole in self.holes if hole[1] > start]
+        while len(self.stamps) > 1 and self.stamps[1][0] <= start:
+            del self.stamps[0]
+
+    def remains(self, sensor: str) -> Cut:
+        """Return the tail as a window that is not whole."""
+        window, samples = self._describe(sensor, np.concatenate(self.tail, axis=1), self.tail_from)
+        window.whole = False
+        return window, samples
+
+    def _describe(self, sensor: str, block: Floats, start: int) -> Cut:
+        stop = start + block.shape[1]
+        position, stamp_ns = next(stamp for stamp in reversed(self.stamps) if stamp[0] <= start)
+        # Whole microseconds, so that rounding in the frames' own stamps cannot show.
+        start_ns = round(stamp_ns + span_ns(start - position, self.rate_hz), -3)
+        window = Window(sensor, start_ns, start_ns + span_ns(stop - start, self.rate_hz), self.rate_hz, self.axes)
+        window.follows, window.timed_rate_hz = self.windows > 0, self._contradicting_rate()
+        window.lost_samples = sum(max(0, min(end, stop) - max(begin, start)) for begin, end in self.holes)
+        for name, values in zip(self.conditions, block[len(self.axes) :], strict=True):
+            low, high = float(values.min()), float(values.max())
+            if math.isnan(low) and (known := values[~np.isnan(values)]).size:
+                values, low, high = known, float(known.min()), float(known.max())
+            if -LARGEST_VALUE < low <= high < LARGEST_VALUE:
+                window.conditions[name] = low if low == high else float(values.mean(dtype=np.float64))
+                if high > low:
+                    window.swings[name] = high - low
+        return window, block[: len(self.axes)]
+
+    def _contradicting_rate(self) -> float | None:
+        """Every recent interval must be off in the same direction, which jitter and one clock step never are."""
+        (first, first_ns), (last, last_ns) = self.marks[0], self.marks[-1]
+        declared_s, timed_s = (last - first) / self.rate_hz, (last_ns - first_ns) / 1e9
+        if abs(timed_s - declared_s) <= RATE_TOLERANCE * declared_s + _STAMP_JITTER_S:
+            return None
+        samples, elapsed_ns = np.diff(self.marks, axis=0).T
+        errors = elapsed_ns / 1e9 * self.rate_hz / samples - 1
+        if errors.min() > RATE_TOLERANCE or errors.max() < -RATE_TOLERANCE:
+            return (last - first) / timed_s if timed_s > 0 else 0.0
+        return None
