@@ -1,0 +1,1 @@
+"""From features to verdicts and incidents: network, then detector, then verdict, then persistence."""

@@ -1,0 +1,50 @@
+"""One verdict from a detector's finding and the sensor's health."""
+
+import numpy as np
+
+from judder.messages.features import Features, Level
+from judder.messages.results import Result, Verdict
+from judder_models.detection.health import Health
+from judder_models.detection.observations import Finding
+
+_FIGURES = [Level.RMS, Level.PEAK, Level.VELOCITY_RMS]
+
+
+def decide(finding: Finding | None, health: Health) -> tuple[Verdict, str | None]:
+    """`finding` is None without a model. A fault comes first: a machine that shakes can make its sensor clip."""
+    if finding and finding.score is not None and finding.score > 1:
+        return "fault", "; ".join(filter(None, (finding.reason, health.problem)))
+    if health.problem:
+        return "sensor_fault", health.problem
+    if finding is None:
+        return "no_model", None
+    if finding.state != "running":
+        return finding.state, finding.reason
+    return ("changed", finding.reason) if (finding.novelty or 0) > 1 else ("normal", None)
+
+
+def result_of(item: Features, finding: Finding | None, health: Health) -> Result:
+    window = item.window
+    verdict, reason = decide(finding, health)
+    if verdict == "no_model" and window.model:
+        reason = f"the scorer cannot load bundle {window.model}"
+    rms, peak, velocity = np.round(item.levels.T[_FIGURES].astype(float), 6).tolist()
+    return Result(
+        sensor=window.sensor,
+        start_ns=window.start_ns,
+        end_ns=window.end_ns,
+        score=finding and finding.score,
+        novelty=finding and finding.novelty,
+        verdict=verdict,
+        model=window.model if finding else None,
+        reason=reason,
+        conditions=window.conditions,
+        axes=window.axes,
+        rms_ms2=rms,
+        peak_ms2=peak,
+        crest=[round(p / r, 3) if r else 0.0 for p, r in zip(peak, rms, strict=True)],
+        velocity_mm_s=velocity if item.velocity_band_hz else None,
+        velocity_band_hz=item.velocity_band_hz,
+        lost_samples=window.lost_samples,
+        replay=window.replay,
+    )
