@@ -1,0 +1,1 @@
+"""The `judder` command and the services that run on Kafka."""

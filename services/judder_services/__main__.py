@@ -1,0 +1,3 @@
+from judder_services.cli import main
+
+main()

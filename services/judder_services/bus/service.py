@@ -1,0 +1,76 @@
+"""What a service is to the worker that runs it: plain calls, one at a time, with no Kafka client in sight."""
+
+import base64
+import logging
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+import msgspec
+
+from judder_services import metrics
+from judder_services.bus.topics import Topic
+
+if TYPE_CHECKING:
+    from judder_services.bus.state import StateStore
+
+_KEPT_BYTES = 700_000  # in base64, this still fits a default Kafka message
+log = logging.getLogger(__name__)
+
+
+class Record(Protocol):
+    topic: str
+    partition: int
+    offset: int
+    timestamp: int
+    key: bytes | None
+    value: bytes | None
+
+
+class Output(NamedTuple):
+    topic: Topic
+    partition: int
+    key: bytes | None
+    value: bytes | None
+
+
+class Service:
+    """Any call may raise `UnavailableError`; the worker then starts again from the last checkpoint."""
+
+    name: str
+    inputs: tuple[Topic, ...]
+    stores: Sequence["StateStore[Any]"] = ()  # written in this order, so a later stage's must come first
+
+    def release(self) -> None:
+        """Forget all that belongs to the partitions."""
+
+    def assign(self, ends: dict[int, int]) -> None:
+        """Start afresh, with the stores just read. `ends` has each assigned partition's end offset at this moment."""
+
+    def prepare(self, records: Sequence[Record]) -> bool:
+        """Return true to have a checkpoint taken before these records are processed."""
+        return False
+
+    def process(self, records: Sequence[Record]) -> list[Output]:
+        """Called about once a second even with no records."""
+        raise NotImplementedError
+
+    def settle(self, *, leaving: bool) -> bool:
+        """Before a checkpoint: return whether all that was processed is safe, apart from outputs and states."""
+        return True
+
+    def reject(self, record: Record, reason: object, part: bytes | None = None) -> Output:
+        """Report a record, or only a `part` of it, that no second try can make acceptable."""
+        value = part or record.value or b""
+        metrics.REJECTED.labels(self.name).inc()
+        log.warning("rejected %s[%d]@%d: %s", record.topic, record.partition, record.offset, str(reason)[:300])
+        report = {
+            "v": 1,
+            "reason": str(reason)[:2000],
+            "service": self.name,
+            "topic": record.topic,
+            "partition": record.partition,
+            "offset": record.offset,
+            "bytes": len(value),
+            "value_base64": base64.b64encode(value[:_KEPT_BYTES]).decode(),
+        }
+        return Output(Topic.REJECTED, record.partition, record.key and record.key[:256], msgspec.json.encode(report))

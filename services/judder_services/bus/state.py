@@ -1,0 +1,126 @@
+"""Per-sensor state: in memory while the sensor is heard from, and always in a compacted topic."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import msgspec
+from kafka import TopicPartition
+
+from judder.errors import UnavailableError
+from judder.messages.packing import pack, unpack
+from judder_services.bus import clients
+from judder_services.bus.reading import read_ranges, whole_ranges
+from judder_services.bus.service import Output
+from judder_services.bus.topics import Topic
+from judder_services.settings import Settings
+
+_State = TypeVar("_State")
+Key = tuple[int, str]  # partition and sensor; a sensor's replayed data has a state of its own
+
+
+def key_of(partition: int, sensor: str, replay: bool) -> Key:
+    return partition, f"{sensor}~replay" if replay else sensor
+
+
+class _Stored(msgspec.Struct, Generic[_State]):
+    v: int
+    revision: int  # counts changes, so that a late write from a deposed worker loses
+    changed_s: float
+    state: _State
+
+
+@dataclass(slots=True)
+class _Slot:
+    stored: Any = None  # None while parked
+    offset: int = -1
+
+
+class StateStore(Generic[_State]):
+    """`on_load` sees every state once as the partitions are assigned, the parked ones too."""
+
+    def __init__(
+        self,
+        topic: Topic,
+        kind: type[_State],
+        settings: Settings,
+        on_load: Callable[[Key, _State], None] = lambda key, state: None,
+    ) -> None:
+        self._topic, self._kind, self._settings, self._on_load = topic, kind, settings, on_load
+        self._slots: dict[Key, _Slot] = {}
+        self._changed: set[Key] = set()
+
+    def load(self, partitions: Iterable[int]) -> None:
+        self._slots, self._changed = {}, set()
+        revisions: dict[Key, int] = {}
+        with clients.reaching(self._settings), closing(clients.reader(self._settings)) as consumer:
+            ranges = whole_ranges(consumer, self._topic.named(self._settings), partitions)
+            for key, offset, stored in self._read(consumer, ranges):
+                if stored.revision >= revisions.get(key, 0):
+                    revisions[key] = stored.revision
+                    self._slots[key] = _Slot(None if self._is_silent(stored) else stored, offset)
+                    self._on_load(key, stored.state)
+                else:  # compaction would keep the stale one, so the right one is written again
+                    self._changed.add(key)
+        self.wake(self._changed)
+
+    def wake(self, keys: Iterable[Key]) -> None:
+        """Read back those of these states that are parked. Call it before `change`."""
+        parked = {key: slot for key in keys if (slot := self._slots.get(key)) and slot.stored is None}
+        if not parked:
+            return
+        with clients.reaching(self._settings), closing(clients.reader(self._settings)) as consumer:
+            for key, offset, stored in self._read(consumer, self._spans(parked)):
+                if key in parked and parked[key].offset == offset:
+                    parked[key].stored = stored
+        if lost := [sensor for (_, sensor), slot in parked.items() if slot.stored is None]:
+            raise UnavailableError(f"the state of {lost[0]} is no longer where it was written")
+
+    def change(self, key: Key) -> _State:
+        """Return the state, a new one if there is none, for the caller to change in place."""
+        if (slot := self._slots.get(key)) is None:
+            slot = self._slots[key] = _Slot(_Stored(1, 0, 0.0, self._kind()))
+        slot.stored.revision += 1
+        slot.stored.changed_s = time.time()
+        self._changed.add(key)
+        state: _State = slot.stored.state
+        return state
+
+    def peek(self, key: Key) -> _State | None:
+        slot = self._slots.get(key)
+        return slot.stored.state if slot else None
+
+    def changes(self) -> dict[Key, Output]:
+        return {
+            key: Output(self._topic, key[0], key[1].encode(), pack(self._slots[key].stored)) for key in self._changed
+        }
+
+    def written(self, offsets: dict[Key, int]) -> None:
+        """Note where the changes were written, and park the states of silent sensors."""
+        for key, offset in offsets.items():
+            self._slots[key].offset = offset
+        self._changed.clear()
+        for slot in self._slots.values():
+            if slot.stored and self._is_silent(slot.stored):
+                slot.stored = None
+
+    @property
+    def in_memory(self) -> int:
+        return sum(slot.stored is not None for slot in self._slots.values())
+
+    def _spans(self, slots: dict[Key, _Slot]) -> dict[Any, range]:
+        offsets = defaultdict(list)
+        for (partition, _), slot in slots.items():
+            offsets[TopicPartition(self._topic.named(self._settings), partition)].append(slot.offset)
+        return {partition: range(min(found), max(found) + 1) for partition, found in offsets.items()}
+
+    def _is_silent(self, stored: _Stored[_State]) -> bool:
+        return time.time() - stored.changed_s > self._settings.park_after_s
+
+    def _read(self, consumer: Any, ranges: dict[Any, range]) -> Iterator[tuple[Key, int, _Stored[_State]]]:
+        kind: Any = _Stored.__class_getitem__(self._kind)  # type: ignore[attr-defined]
+        for record in read_ranges(consumer, ranges):
+            yield (record.partition, record.key.decode()), record.offset, unpack(record.value, kind, what="state")

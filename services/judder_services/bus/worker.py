@@ -1,0 +1,143 @@
+"""Runs one service as a Faust agent. The order of a checkpoint is stated here and nowhere else.
+
+1. Kafka confirms every output so far.
+2. The changed states are written, and confirmed.
+3. The offsets are committed.
+
+A crash at any point repeats work and loses none: a state is never ahead of its outputs, nor an offset of its state.
+"""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterable, Iterable
+from typing import Any, cast
+
+from aiokafka.errors import KafkaError
+from faust.exceptions import ProducerSendError
+from faust.types import TP
+
+from judder.errors import UnavailableError
+from judder_services import metrics
+from judder_services.bus.faust_app import App, BatchConsumer, Fetch
+from judder_services.bus.service import Output, Service
+from judder_services.settings import Settings
+
+STALL_S = 120
+_RETRY_S = 2
+_OUTAGES = (UnavailableError, KafkaError, ProducerSendError)
+log = logging.getLogger(__name__)
+
+
+class Worker:
+    def __init__(self, service: Service, settings: Settings) -> None:
+        self.service, self._settings = service, settings
+        self.app = App(f"{settings.topic_prefix}-{service.name}", settings)
+        self.failure: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self.ready = False
+        self._lock = asyncio.Lock()
+        self._term: int | None = None  # the consumer's term that the service's memory belongs to
+        self._positions: dict[TP, int] = {}
+        self._committed: dict[TP, int] = {}
+        self._deliveries: list[Any] = []
+        self._checkpoint_at = self._progress_at = time.monotonic()
+        topic = self.app.topic(*(topic.named(settings) for topic in service.inputs), acks=False)
+        self.app.agent(topic, name=service.name)(self._agent)
+        self.app.on_partitions_revoked.connect(self._on_revoked)
+        self.app.on_partitions_assigned.connect(self._on_assigned)
+
+    @property
+    def alive(self) -> bool:
+        """False once it has had work for a long time, has done none, and has not said what it is waiting for."""
+        standing_by = self.ready and not self._consumer.assignment()
+        return standing_by or time.monotonic() - self._progress_at < STALL_S
+
+    async def leave(self) -> None:
+        """Take a last checkpoint and let go of the partitions."""
+        async with self._lock:
+            try:
+                if self._term is not None:
+                    await asyncio.wait_for(self._checkpoint(leaving=True), 2 * self._settings.session_timeout_s)
+            except (*_OUTAGES, TimeoutError) as error:
+                log.warning("%s leaves without a checkpoint: %r", self.service.name, error)
+            self._term = None
+            self.service.release()
+            metrics.LAG.labels(self.service.name).set(0)
+
+    @property
+    def _consumer(self) -> BatchConsumer:
+        return cast(BatchConsumer, self.app.consumer)
+
+    async def _on_revoked(self, *_: Any, **__: Any) -> None:
+        await self.leave()
+
+    async def _on_assigned(self, *_: Any, **__: Any) -> None:
+        self.ready, self._progress_at = self.ready or not self._consumer.assignment(), time.monotonic()
+
+    async def _agent(self, fetches: AsyncIterable[Fetch]) -> None:
+        async for fetch in fetches:
+            try:
+                async with self._lock:
+                    await self._handle(fetch)
+            except _OUTAGES as error:
+                log.warning("%s waits, and will start again from its checkpoint: %s", self.service.name, error)
+                metrics.RETRIES.labels(self.service.name).inc()
+                self._term, self._progress_at = None, time.monotonic()
+                await asyncio.sleep(_RETRY_S)
+                self._consumer.rewind()
+            except Exception as error:  # Faust would carry on without these messages
+                self._term = None
+                self.failure.set_exception(error)
+                return
+
+    async def _handle(self, fetch: Fetch) -> None:
+        if fetch.starts and fetch.term == self._consumer.term:
+            await self._begin(fetch)
+        if fetch.term != self._term:
+            return
+        name, records = self.service.name, fetch.records
+        self._report_lag(fetch)
+        if await asyncio.to_thread(self.service.prepare, records):
+            await self._checkpoint()
+        self._deliveries += await self._send(await asyncio.to_thread(self.service.process, records))
+        self._positions |= {TP(record.topic, record.partition): record.offset + 1 for record in records}
+        if not self._report_lag(fetch) or records:
+            self._progress_at = time.monotonic()
+        if records:
+            metrics.MESSAGES.labels(name).inc(len(records))
+            metrics.LATENCY.labels(name).observe(time.time() - min(record.timestamp for record in records) / 1000)
+        if time.monotonic() - self._checkpoint_at >= self._settings.checkpoint_s:
+            await self._checkpoint()
+
+    def _report_lag(self, fetch: Fetch) -> int:
+        lag = sum(max(0, end - self._positions.get(tp, end)) for tp, end in fetch.ends.items())
+        metrics.LAG.labels(self.service.name).set(lag)
+        return lag
+
+    async def _begin(self, fetch: Fetch) -> None:
+        ends = {tp.partition: end for tp, end in fetch.ends.items()}
+        self.service.release()
+        for store in self.service.stores:
+            await asyncio.to_thread(store.load, ends)
+        await asyncio.to_thread(self.service.assign, ends)
+        self._positions, self._committed, self._deliveries = dict(fetch.starts), dict(fetch.starts), []
+        self._term, self.ready = fetch.term, True
+        log.info("%s is working on partitions %s", self.service.name, sorted(ends))
+
+    async def _send(self, outputs: Iterable[Output]) -> list[Any]:
+        send, settings = self.app.producer.send, self._settings
+        return [await send(o.topic.named(settings), o.key, o.value, o.partition, None, None) for o in outputs]
+
+    async def _checkpoint(self, *, leaving: bool = False) -> None:
+        self._checkpoint_at = time.monotonic()
+        settled = await asyncio.to_thread(self.service.settle, leaving=leaving)
+        deliveries, self._deliveries = self._deliveries, []
+        await asyncio.gather(*deliveries)
+        for store in self.service.stores:
+            changes = store.changes()
+            receipts = await asyncio.gather(*await self._send(changes.values()))
+            store.written({key: receipt.offset for key, receipt in zip(changes, receipts, strict=True)})
+        metrics.STATES.labels(self.service.name).set(sum(store.in_memory for store in self.service.stores))
+        if settled and self._positions != self._committed:
+            await self._consumer.commit_offsets(self._positions)
+            self._committed = dict(self._positions)

@@ -1,0 +1,42 @@
+"""The `judder` command. A command imports what it needs when it runs, which keeps `--help` quick."""
+
+import os
+import signal
+import sys
+import traceback
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from judder.errors import InputError, UnavailableError
+from judder_services.cli import detect, stream
+from judder_services.cli.output import BAD_INPUT, FAILURE, complain
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in stream.demo, detect.train, detect.score, stream.broker, stream.play, stream.serve:
+    app.command()(command)
+
+
+@app.callback()
+def judder(
+    config: Annotated[Path | None, typer.Option(envvar="JUDDER_CONFIG", help="A TOML file of settings.")] = None,
+) -> None:
+    """Tells which machine is getting worse, and why, from raw accelerometer streams."""
+    if config:
+        os.environ["JUDDER_CONFIG"] = str(config)
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that child processes are cleaned up
+    try:
+        app(prog_name="judder")
+    except (InputError, FileNotFoundError, FileExistsError, NotADirectoryError, IsADirectoryError) as error:
+        complain(error)
+        sys.exit(BAD_INPUT)
+    except (UnavailableError, OSError) as error:
+        complain(error)
+        sys.exit(FAILURE)
+    except Exception:
+        traceback.print_exc()
+        sys.exit(FAILURE)

@@ -1,0 +1,55 @@
+"""Results go to standard output; all else goes to standard error."""
+
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from judder_models.training.loop import Progress
+
+ALARM, BAD_INPUT, FAILURE = 1, 2, 3
+
+
+def say(text: object) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def complain(error: object) -> None:
+    say(f"judder: {printable(error)}")
+
+
+def printable(text: object) -> str:
+    """One line, with nothing that a terminal would obey."""
+    return "".join(character if character.isprintable() else " " for character in str(text)).strip()
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Nothing is cut or wrapped, so that lines can be searched."""
+    lines = [list(headings), *([_cell(value) for value in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def _cell(value: object) -> str:
+    return "-" if value is None else f"{value:.3f}" if isinstance(value, float) else printable(value)
+
+
+@contextmanager
+def training_bar() -> Iterator["Progress"]:
+    from rich import console, progress
+
+    columns = progress.TextColumn("training"), progress.BarColumn(), progress.TextColumn("{task.description}")
+    bar = progress.Progress(*columns, progress.TimeElapsedColumn(), console=console.Console(stderr=True))
+    task = bar.add_task("")
+
+    def show(epoch: int, epochs: int, loss: float) -> None:
+        bar.start()
+        bar.update(task, completed=epoch, total=epochs, description=f"epoch {epoch}, held-out loss {loss:.4f}")
+
+    try:
+        yield show
+    finally:
+        if bar.live.is_started:
+            bar.stop()

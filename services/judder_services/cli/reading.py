@@ -1,0 +1,59 @@
+"""The reading options, which every command that reads a recording shares."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from judder_services.cli.output import printable, say
+
+if TYPE_CHECKING:
+    from judder.recordings import Recording
+
+_OPTIONS: dict[str, tuple[Any, str, str]] = {
+    "rate_hz": (float, "--rate", "Sample rate in Hz, for a file with no time column."),
+    "unit": (str, "--unit", "g or m/s2, where the file does not say."),
+    "scale": (float, "--scale", "Units in one stored count."),
+    "columns": (str, "--columns", "What the columns are: t,x,y,z (_ skips one), or by name: x=NAME,..."),
+    "time_unit": (str, "--time-unit", "s, ms, us or ns, where the file does not say."),
+}
+
+
+class Reader:
+    """Opens recordings with the user's options, and passes on each of their notes once."""
+
+    def __init__(self, options: dict[str, Any]) -> None:
+        from judder.recordings import ReadOptions
+
+        self.options = ReadOptions(**options)
+        self._said: set[str] = set()
+
+    def open(self, path: object) -> "Recording":
+        from judder.recordings import Recording
+
+        return Recording(str(path), self.options)
+
+    def report(self, recording: "Recording") -> None:
+        for note in recording.notes:
+            if note not in self._said:
+                self._said.add(note)
+                say(printable(f"note: {recording.name}: {note}"))
+
+
+def reads_recordings(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the reading options, in place of its parameter `reader`."""
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        given = {name: value for name in _OPTIONS if (value := arguments.pop(name)) is not None}
+        command(**arguments, reader=Reader(given))
+
+    parameters = [p for p in inspect.signature(command).parameters.values() if p.name != "reader"]
+    for name, (kind, flag, text) in _OPTIONS.items():
+        annotation = Annotated[kind | None, typer.Option(flag, help=text)]  # type: ignore[valid-type]
+        parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run

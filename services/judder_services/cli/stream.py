@@ -1,0 +1,93 @@
+"""The commands that work on Kafka."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from judder.errors import UnavailableError
+from judder_services.cli.output import say
+from judder_services.cli.reading import Reader, reads_recordings
+
+Brokers = Annotated[str | None, typer.Option(help="host:port of Kafka, in place of JUDDER_BROKERS.")]
+
+
+def demo(seconds: Annotated[float, typer.Option(min=1, help="How long to stream, after training.")] = 40) -> None:
+    """Watch a simulated propeller degrade, through a local broker and the real services."""
+    from judder_services.demo import run_demo
+
+    run_demo(seconds)
+
+
+def broker(port: Annotated[int, typer.Option(min=1, max=65535)] = 9092) -> None:
+    """Run a local Kafka-protocol broker, in memory, for trials."""
+    from judder_services.bus.broker import local_broker
+
+    with suppress(KeyboardInterrupt), local_broker(port) as process:
+        print(f"broker ready on 127.0.0.1:{port}", flush=True)
+        raise UnavailableError(f"the broker ended with status {process.wait()}")
+
+
+@reads_recordings
+def play(
+    files: Annotated[list[Path], typer.Argument(help="Recordings, played one after another.", show_default=False)],
+    *,
+    sensor: Annotated[str, typer.Option(help="The sensor id to send them under.")],
+    speed: Annotated[float, typer.Option(min=0, help="Times real time; 0 is as fast as possible.")] = 1,
+    start: Annotated[
+        str | None, typer.Option(help="Time of the first sample. By default the last is sent on time.")
+    ] = None,
+    frame_samples: Annotated[int | None, typer.Option(min=1, help="Samples in a frame; 0.64 s by default.")] = None,
+    brokers: Brokers = None,
+    reader: Reader,
+) -> None:
+    """Send recordings to Kafka as a sensor would."""
+    from itertools import accumulate
+
+    from judder.messages.frames import check_name, check_start
+    from judder.moments import parse_moment
+    from judder_services.bus.sending import send_frames
+    from judder_services.playback import paced, reframe, restamp
+    from judder_services.settings import load_settings
+
+    settings, _ = load_settings(brokers=brokers), check_name(sensor)
+    recordings = [reader.open(path) for path in files]
+    # Reading each file through first finds its errors before anything is sent.
+    *offsets_ns, total_ns = accumulate((recording.duration_ns() for recording in recordings), initial=0)
+    for recording in recordings:
+        reader.report(recording)
+    finish_ns = time.time_ns() + (round(total_ns / speed) if speed else 0)
+    start_ns = check_start(parse_moment(start) if start else round(finish_ns - total_ns, -3))
+    frames = (
+        frame
+        for recording, offset_ns in zip(recordings, offsets_ns, strict=True)
+        for frame in restamp(reframe(recording, frame_samples), sensor, start_ns + offset_ns)
+    )
+    say(f"sent {send_frames(paced(frames, speed), settings)} frames, {total_ns / 1e9:.1f} s, as {sensor}")
+
+
+def serve(
+    services: Annotated[list[str], typer.Argument(help="Any of: features scorer recorder.", show_default=False)],
+    model: Annotated[Path | None, typer.Option(help="One bundle for every sensor.")] = None,
+    port: Annotated[int | None, typer.Option(help="Serve /metrics, /healthz and /readyz here.")] = None,
+    host: Annotated[str | None, typer.Option(help="The address to listen on; 127.0.0.1 by default.")] = None,
+    brokers: Brokers = None,
+) -> None:
+    """Run services in this process."""
+    import asyncio
+    import logging
+
+    from judder_services import serving
+    from judder_services.assembly import assemble
+    from judder_services.bus.topics import ensure_topics
+    from judder_services.settings import load_settings
+
+    settings = load_settings(brokers=brokers, host=host)
+    assembled = assemble(set(services), settings, model)
+    ensure_topics(settings)
+    logging.basicConfig(level=logging.ERROR, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    logging.getLogger("judder_services").setLevel(logging.INFO)
+    logging.getLogger("judder_services.bus.faust_app").setLevel(logging.ERROR)
+    asyncio.run(serving.serve(assembled, settings, port))

@@ -1,0 +1,133 @@
+"""The features service: frames in, features out."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Protocol
+
+import msgspec
+import numpy as np
+
+from judder.errors import InputError
+from judder.messages.features import Features
+from judder.messages.frames import LARGEST_VALUE, Frame, decode_frame
+from judder.messages.packing import pack
+from judder.windowing.features import BATCH_WINDOWS, extract
+from judder.windowing.profile import Profile
+from judder.windowing.segmenter import Segmenter
+from judder.windowing.stretch import Cut
+from judder_services.bus.service import Output, Record, Service
+from judder_services.bus.state import Key, StateStore, key_of
+from judder_services.bus.topics import Topic
+from judder_services.settings import Settings
+
+Keyed = list[tuple[Key, Features]]
+
+
+class Assignments(Protocol):
+    def assigned(self, sensor: str) -> tuple[str, Profile] | None:
+        """Return the id and the profile of the sensor's bundle."""
+
+
+class NextStage(Protocol):
+    stores: Sequence[StateStore]  # type: ignore[type-arg]
+
+    def release(self) -> None: ...
+
+    def take(self, batch: Keyed) -> list[Output]: ...
+
+
+class SensorState(msgspec.Struct):
+    segmenter: Segmenter = msgspec.field(default_factory=Segmenter)
+    offset: int = -1  # of the last frame applied
+    model: str | None = None
+    profile: Profile | None = None
+    epoch: int = 0  # when the model was chosen
+
+
+class FeaturesService(Service):
+    """With a `next_stage`, features are handed over in memory and skip their topic."""
+
+    name, inputs = "features", (Topic.FRAMES,)
+
+    def __init__(self, settings: Settings, assignments: Assignments, next_stage: NextStage | None = None) -> None:
+        self._states = StateStore(Topic.FEATURES_STATE, SensorState, settings)
+        self._assignments, self._next_stage = assignments, next_stage
+        self.stores = [*(next_stage.stores if next_stage else ()), self._states]
+        self._ends: dict[int, int] = {}
+        self._decoded: list[Frame | InputError] = []
+
+    def release(self) -> None:
+        if self._next_stage:
+            self._next_stage.release()
+
+    def assign(self, ends: dict[int, int]) -> None:
+        self._ends = ends
+
+    def prepare(self, records: Sequence[Record]) -> bool:
+        """Settle each sensor's model. A choice is checkpointed before any window depends on it."""
+        self._decoded = [_decode(record) for record in records]
+        firsts: dict[Key, tuple[Record, Frame]] = {}
+        for record, frame in zip(records, self._decoded, strict=True):
+            if isinstance(frame, Frame):
+                firsts.setdefault(key_of(record.partition, frame.sensor, frame.replay), (record, frame))
+        for store in self.stores:
+            store.wake(firsts)
+        return any([self._choose_model(key, *first) for key, first in firsts.items()])  # noqa: C419
+
+    def _choose_model(self, key: Key, record: Record, frame: Frame) -> bool:
+        model, profile = self._assignments.assigned(frame.sensor) or (None, None)
+        if (state := self._states.peek(key)) and state.model == model:
+            return False
+        state = self._states.change(key)
+        state.model, state.profile, state.epoch = model, profile, max(state.epoch + 1, time.time_ns())
+        return True
+
+    def process(self, records: Sequence[Record]) -> list[Output]:
+        outputs: list[Output] = []
+        pending: list[tuple[Key, Profile | None, Cut]] = []
+        decoded, self._decoded = self._decoded, []
+        for record, frame in zip(records, decoded, strict=True):
+            try:
+                if isinstance(frame, InputError):
+                    raise frame
+                pending += self._apply(record, frame)
+                # Its windows still get their verdict: a sensor that sends NaN must not look silent, or healthy.
+                if not (finite := np.abs(frame.samples) < LARGEST_VALUE).all():
+                    raise InputError(f"{finite.size - finite.sum()} samples are not finite (NaN, infinite or absurd)")
+            except InputError as error:
+                outputs.append(self.reject(record, error))
+            while len(pending) >= BATCH_WINDOWS:
+                outputs += self._hand_on(pending[:BATCH_WINDOWS])
+                del pending[:BATCH_WINDOWS]
+        return outputs + self._hand_on(pending)
+
+    def _apply(self, record: Record, frame: Frame) -> Iterator[tuple[Key, Profile | None, Cut]]:
+        key = key_of(record.partition, frame.sensor, frame.replay)
+        known = self._states.peek(key)
+        # An offset past the end belongs to a topic that has since been made anew.
+        if known and record.offset <= known.offset < self._ends[record.partition]:
+            return
+        state = self._states.change(key)
+        state.offset = record.offset
+        for cut in state.segmenter.push(frame, state.profile or Profile.for_rate(frame.rate_hz, frame.axes)):
+            cut[0].model, cut[0].epoch = state.model, state.epoch
+            yield key, state.profile, cut
+
+    def _hand_on(self, pending: list[tuple[Key, Profile | None, Cut]]) -> list[Output]:
+        by_profile = defaultdict(list)
+        for key, profile, cut in pending:
+            by_profile[profile].append((key, cut))
+        batch: Keyed = []
+        for profile, members in by_profile.items():
+            batch += zip((key for key, _ in members), extract([cut for _, cut in members], profile), strict=True)
+        if self._next_stage:
+            return self._next_stage.take(batch)
+        return [Output(Topic.FEATURES, key[0], item.window.sensor.encode(), pack(item)) for key, item in batch]
+
+
+def _decode(record: Record) -> Frame | InputError:
+    try:
+        return decode_frame(record.value or b"")
+    except InputError as error:
+        return error.with_traceback(None)

@@ -1,0 +1,22 @@
+"""The metrics that every service exports."""
+
+from prometheus_client import Counter, Gauge, Histogram
+
+_BY_SERVICE = ["service"]
+MESSAGES = Counter("judder_messages", "Messages processed.", _BY_SERVICE)
+REJECTED = Counter("judder_rejected", "Messages refused, each with its reason.", _BY_SERVICE)
+RETRIES = Counter("judder_retries", "Times that a service waited for a server and started again.", _BY_SERVICE)
+LAG = Gauge("judder_lag_messages", "Messages on this worker's partitions that it has not processed.", _BY_SERVICE)
+STATES = Gauge("judder_states_in_memory", "Sensor states that are not parked.", _BY_SERVICE)
+LATENCY = Histogram(
+    "judder_latency_seconds",
+    "From the sending of a batch's oldest message to the end of its processing.",
+    _BY_SERVICE,
+    buckets=(0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 600),
+)
+
+
+def announce(service: str) -> None:
+    """Export zeros from the start: Prometheus cannot see the first increase of a counter that was absent."""
+    for metric in MESSAGES, REJECTED, RETRIES, LAG:
+        metric.labels(service)

@@ -1,0 +1,63 @@
+"""Turns a recording's frames into those of a live sensor."""
+
+import time
+from collections.abc import Iterable, Iterator
+
+import msgspec
+import numpy as np
+
+from judder.messages.frames import MAX_FRAME_BYTES, Frame, span_ns
+
+FRAME_S = 0.64
+
+
+def reframe(frames: Iterable[Frame], samples: int | None) -> Iterator[Frame]:
+    """Yield frames of `samples` each, 0.64 s by default; shorter only before a break or at the size limit."""
+    rest: Frame | None = None
+    for frame in frames:
+        if rest and _runs_into(rest, frame):
+            frame = _joined(rest, frame)
+        elif rest:
+            yield rest
+        most = (MAX_FRAME_BYTES - 1000) // (4 * len(frame.axes) + 9 * len(frame.conditions))
+        *whole, rest = frame.split(min(samples or round(FRAME_S * frame.rate_hz), most))
+        yield from whole
+    if rest:
+        yield rest
+
+
+def restamp(frames: Iterable[Frame], sensor: str, start_ns: int) -> Iterator[Frame]:
+    shift_ns = None
+    for frame in frames:
+        shift_ns = start_ns - frame.start_ns if shift_ns is None else shift_ns
+        yield msgspec.structs.replace(frame, sensor=sensor, start_ns=frame.start_ns + shift_ns)
+
+
+def paced(frames: Iterable[Frame], speed: float) -> Iterator[Frame]:
+    """Hold each frame back until its last sample is due, at `speed` times real time. 0 holds nothing back."""
+    began, origin_ns = time.monotonic(), None
+    for frame in frames:
+        if origin_ns is None:
+            began, origin_ns = time.monotonic(), frame.start_ns
+        if speed:
+            time.sleep(max(0.0, began + (frame.end_ns - origin_ns) / 1e9 / speed - time.monotonic()))
+        yield frame
+
+
+def _runs_into(first: Frame, second: Frame) -> bool:
+    on_time = abs(first.end_ns - second.start_ns) < span_ns(1, first.rate_hz)
+    alike = (first.sensor, first.axes, first.conditions.keys()) == (
+        second.sensor,
+        second.axes,
+        second.conditions.keys(),
+    )
+    return on_time and alike and first.first_sample + first.length == second.first_sample
+
+
+def _joined(first: Frame, second: Frame) -> Frame:
+    conditions = {
+        name: np.concatenate([np.broadcast_to(frame.conditions[name], frame.length) for frame in (first, second)])
+        for name in first.conditions
+    }
+    samples = np.concatenate([first.samples, second.samples], axis=1)
+    return msgspec.structs.replace(first, samples=samples, conditions=conditions)

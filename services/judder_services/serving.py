@@ -1,0 +1,72 @@
+"""Runs services in one process, with their probes, until a signal or a failure."""
+
+import asyncio
+import signal
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+from aiohttp import web
+from prometheus_client.aiohttp import make_aiohttp_handler
+
+from judder.errors import InputError, UnavailableError
+from judder_services import metrics
+from judder_services.bus.service import Service
+from judder_services.bus.worker import Worker
+from judder_services.settings import Settings
+
+_STOP_S = 5
+
+
+async def serve(services: Sequence[Service], settings: Settings, port: int | None) -> None:
+    stop = asyncio.Event()
+    for number in signal.SIGINT, signal.SIGTERM:
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    workers = [Worker(service, settings) for service in services]
+    for service in services:
+        metrics.announce(service.name)
+    runner = web.AppRunner(_probes(workers), access_log=None, shutdown_timeout=_STOP_S)
+    await runner.setup()
+    try:
+        if port is not None:
+            await web.TCPSite(runner, settings.host, port).start()
+    except (OSError, OverflowError) as error:
+        raise InputError(f"cannot listen on {settings.host}:{port}: {error}") from error
+
+    ends: list[asyncio.Future[Any]] = [
+        asyncio.create_task(stop.wait()),
+        *(asyncio.create_task(_run(worker)) for worker in workers),
+    ]
+    done, _ = await asyncio.wait([*ends, *(worker.failure for worker in workers)], return_when=asyncio.FIRST_COMPLETED)
+    await runner.cleanup()
+    await asyncio.gather(*map(_stop, workers))
+    for ended in done:
+        ended.result()
+
+
+async def _run(worker: Worker) -> None:
+    await worker.app.start()
+    await worker.app.wait_until_stopped()
+    raise UnavailableError(f"{worker.service.name} lost its connection to Kafka: {worker.app.crash_reason!r}")
+
+
+async def _stop(worker: Worker) -> None:
+    with suppress(TimeoutError):
+        await asyncio.wait_for(worker.leave(), 4 * _STOP_S)
+        await asyncio.wait_for(worker.app.stop(), _STOP_S)
+
+
+def _probes(workers: Sequence[Worker]) -> web.Application:
+    def probe(path: str, passes: Callable[[Worker], bool]) -> web.RouteDef:
+        async def answer(_: web.Request) -> web.Response:
+            failing = [worker.service.name for worker in workers if not passes(worker)]
+            return web.Response(
+                status=503 if failing else 200, text=f"not {', '.join(failing)}\n" if failing else "ok\n"
+            )
+
+        return web.get(path, answer)
+
+    app = web.Application()
+    app.add_routes([web.get("/metrics", make_aiohttp_handler())])
+    app.add_routes([probe("/healthz", lambda worker: worker.alive), probe("/readyz", lambda worker: worker.ready)])
+    return app

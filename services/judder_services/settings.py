@@ -1,0 +1,87 @@
+"""Settings, from flags, then `JUDDER_*` variables, then one TOML file."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, FilePath, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, TomlConfigSettingsSource
+
+from judder.errors import InputError
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="JUDDER_", env_ignore_empty=True, use_attribute_docstrings=True)
+
+    brokers: str = Field(default="127.0.0.1:9092", pattern=r"^[^,\s/]+:\d{1,5}(,[^,\s/]+:\d{1,5})*$")
+    """Kafka bootstrap servers, as host:port, separated by commas."""
+    kafka_tls: bool = False
+    """Connect with TLS. Naming a CA or a certificate turns this on."""
+    kafka_ca_file: FilePath | None = None
+    """The CA that signed the brokers' certificates, if the system does not know it."""
+    kafka_cert_file: FilePath | None = None
+    """A client certificate, for mutual TLS."""
+    kafka_key_file: FilePath | None = None
+    """Its key, if that is a file of its own."""
+    kafka_username: str | None = None
+    """Turns SASL on."""
+    kafka_password: SecretStr = SecretStr("")
+    """The SASL password."""
+    kafka_sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "SCRAM-SHA-512"
+    """PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512."""
+    topic_prefix: str = Field(default="judder", pattern=r"^[A-Za-z0-9._-]{1,200}$")
+    """The start of every topic's and consumer group's name."""
+    partitions: int = Field(default=12, ge=1)
+    """Partitions of new topics: the most workers that a service can use."""
+    replication: int = Field(default=3, ge=1)
+    """Replicas of new topics, or the number of brokers if that is smaller."""
+    retention_hours: float = Field(default=168, gt=0)
+    """How long new topics keep their messages. Features are kept for a day at most."""
+    checkpoint_s: float = Field(default=5, gt=0)
+    """Time between checkpoints: the most work that a crash makes a service repeat."""
+    session_timeout_s: float = Field(default=10, ge=1, le=60)
+    """How long a dead worker keeps its partitions."""
+    park_after_s: float = Field(default=300, gt=0)
+    """Silence after which a sensor's state leaves memory. It is read back when the sensor returns."""
+
+    host: str = "127.0.0.1"
+    """The address that services listen on."""
+    threads: int = Field(default=1, ge=1)
+    """Threads for scoring. More workers do better than more threads."""
+    max_sensor_series: int = Field(default=2000, ge=0)
+    """The most sensors for which one scorer exports series. Alarms come first."""
+    silent_after_s: float = Field(default=30, gt=0)
+    """Silence after which a sensor is shown as silent, or three of its usual pauses if that is longer."""
+
+    influx_url: str | None = Field(default=None, pattern=r"^https?://")
+    """Where the recorder writes."""
+    influx_token: SecretStr = SecretStr("")
+    """An InfluxDB token that may write to the bucket."""
+    influx_org: str = "judder"
+    """The InfluxDB organisation."""
+    influx_bucket: str = "judder"
+    """The InfluxDB bucket or database. It must exist."""
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return init_settings, env_settings, TomlConfigSettingsSource(settings_cls, os.environ.get("JUDDER_CONFIG"))
+
+
+def load_settings(**flags: Any) -> Settings:
+    """Flags that are None were not given."""
+    if (config := os.environ.get("JUDDER_CONFIG")) and not Path(config).is_file():
+        raise InputError(f"{config}: there is no such settings file")
+    try:
+        return Settings(**{name: value for name, value in flags.items() if value is not None})
+    except ValidationError as error:
+        raise InputError("; ".join(f"setting {e['loc'][0]}: {e['msg']}" for e in error.errors())) from None
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{config}: not valid TOML: {error}") from error

@@ -1,0 +1,58 @@
+import os
+
+import hypothesis
+import pytest
+import torch
+
+from judder_models.bundle import Bundle
+from judder_models.detection.scorer import Model
+from judder_models.training.corpus import Material
+from judder_models.training.loop import Schedule
+from judder_models.training.trainer import train
+from judder_services.bus.broker import free_port, local_broker
+from tests.support import flight
+from tests.support.cluster import Cluster
+from tests.support.servers import Influx
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+hypothesis.settings.load_profile("seeded")
+# Tests run side by side, and must not see the developer's own deployment.
+torch.set_num_threads(1)
+os.environ["OMP_NUM_THREADS"] = "1"
+for name in [name for name in os.environ if name.startswith("JUDDER_")]:
+    del os.environ[name]
+
+
+@pytest.fixture(scope="session")
+def brokers():
+    if address := os.environ.get("TEST_BROKERS"):
+        yield address
+    else:
+        with local_broker(port := free_port()):
+            yield f"127.0.0.1:{port}"
+
+
+@pytest.fixture
+def cluster(brokers):
+    with Cluster(brokers) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def influx(tmp_path):
+    with Influx(tmp_path) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def bundle(tmp_path_factory):
+    """The folder of a bundle for simulated unit 0."""
+    folder = tmp_path_factory.mktemp("bundle")
+    materials = [Material(f"flight-{n}", [flight(120, seed=10 + n)].copy, f"day-{n}") for n in range(3)]
+    train(materials, schedule=Schedule(epochs=4)).save(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def model(bundle):
+    return Model(Bundle.load(bundle))

@@ -1,0 +1,153 @@
+"""The main job, with real processes on a real broker."""
+
+import base64
+import signal
+import ssl
+import subprocess
+from contextlib import closing
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from judder.simulation import Damage
+from judder_services.bus import clients
+from judder_services.bus.topics import Topic, ensure_topics, topic_config
+from tests.support import DATA, eventually, flight, judder, needs_recordings, program, refusal, scored, write_parquet
+from tests.support.cluster import Cluster, metric
+from tests.support.poison import POISON, wire
+from tests.support.proxy import ProxiedBroker
+from tests.support.servers import Prometheus
+
+FAILING = flight(40, damage=Damage("cut", onset_s=10, growth_s=5))
+
+
+@pytest.fixture(scope="module")
+def recording(tmp_path_factory):
+    return write_parquet(tmp_path_factory.mktemp("recording") / "failing.parquet", FAILING)
+
+
+@pytest.fixture(scope="module")
+def offline(bundle, recording):
+    return scored(bundle, recording)
+
+
+def assert_same(streamed, offline):
+    origin_ns = streamed[0]["start_ns"]
+    assert [(r["start_ns"] - origin_ns) / 1e9 for r in streamed] == pytest.approx([r["start_s"] for r in offline])
+    for field in "verdict", "alarm", "model":
+        assert [r[field] for r in streamed] == [r[field] for r in offline]
+    for field in "score", "novelty":
+        assert [r[field] for r in streamed] == pytest.approx([r[field] for r in offline], rel=1e-3)
+
+
+@needs_recordings
+def test_a_broken_propeller_reaches_influxdb_and_prometheus(cluster, influx, tmp_path):
+    judder("train", "--manifest", DATA / "tasks/flights-unseen/a/train.csv", "--out", tmp_path / "model")
+    broken, cluster.options["influx_url"] = DATA / "recordings/flights/broken2-3.parquet", influx.url
+    process = cluster.serve("features", "scorer", "recorder", "--model", tmp_path / "model")
+    with Prometheus(tmp_path, [process.port]) as prometheus:
+        cluster.run("play", broken, "--sensor", "quad-1", "--speed", 0)
+        offline = scored(tmp_path / "model", broken)
+        assert_same(cluster.results("quad-1", len(offline)), offline)
+        (incident,) = eventually(lambda: influx.query("SELECT * FROM incidents"))
+        assert (incident["sensor"], incident["state"]) == ("quad-1", "open")
+        eventually(lambda: len(influx.query("SELECT verdict FROM results")) == len(offline))
+        eventually(lambda: prometheus.query('judder_alarm{sensor="quad-1"} == 1'))
+
+
+@pytest.mark.parametrize("processes", [["features scorer"], ["features", "scorer"]], ids=["together", "apart"])
+def test_a_stream_equals_its_file_whatever_the_frame_size(cluster, bundle, recording, offline, processes):
+    for names in processes:
+        cluster.serve(*names.split(), "--model", bundle, wait=False)
+    for size in 37, 512, 20_000:
+        cluster.run("play", recording, "--sensor", f"size-{size}", "--speed", 0, "--frame-samples", size)
+        assert_same(cluster.results(f"size-{size}", len(offline)), offline)
+    assert offline[-1]["alarm"]
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
+def test_a_restart_of_either_service_changes_no_result(cluster, bundle, offline, how):
+    running = {name: cluster.serve(name, "--model", bundle, wait=False) for name in ("features", "scorer")}
+    for name, start, stop in ("features", 0, 9000), ("scorer", 9000, 22_000):
+        cluster.send(FAILING.cut(start, stop).split(300))
+        cluster.results(FAILING.sensor, stop // 512 - 1)
+        running[name].send_signal(how)
+        assert running[name].wait() == (0 if how == signal.SIGTERM else -how)
+        cluster.serve(name, "--model", bundle, wait=False)
+    cluster.send(FAILING.cut(22_000, FAILING.length).split(300))
+    assert_same(cluster.results(FAILING.sensor, len(offline)), offline)
+    assert len({incident["id"] for incident in cluster.read(Topic.INCIDENTS)}) == 1
+
+
+def test_bad_messages_get_a_reason_and_cost_their_neighbours_nothing(cluster, bundle, offline):
+    features, scorer = (cluster.serve(name, "--model", bundle, wait=False) for name in ("features", "scorer"))
+    poison = [
+        *POISON,
+        (wire(samples=np.full(12, np.nan, "<f4").tobytes()), "not finite"),
+        (wire(rate_hz=4e5), "too fast"),
+    ]
+    frames = list(FAILING.split(512))
+    cluster.send([*frames[:20], *(data for data, _ in poison), *frames[20:]], key=FAILING.sensor.encode())
+    cluster.send([b"no features"], Topic.FEATURES)
+    assert_same(cluster.results(FAILING.sensor, len(offline)), offline)
+    eventually(lambda: len(cluster.read(Topic.REJECTED)) > len(poison))
+    rejected = [report for report in cluster.read(Topic.REJECTED) if report["service"] == "features"]
+    for report, (data, cause) in zip(rejected, poison, strict=True):
+        assert cause in report["reason"]
+        assert data.startswith(base64.b64decode(report["value_base64"]))
+    assert metric(features, "judder_rejected_total") == len(poison)
+    assert metric(features, "judder_messages_total") == len(poison) + len(frames)
+    assert metric(features, "judder_latency_seconds_count") > metric(features, "judder_lag_messages") == 0
+    assert metric(scorer, "judder_rejected_total") == 1
+
+
+def test_a_silent_sensor_is_shown_as_silent_leaves_memory_and_resumes(cluster, bundle, offline):
+    cluster.options |= {"park_after_s": 1, "silent_after_s": 1}
+    process = cluster.serve("features", "scorer", "--model", bundle)
+    cluster.send([FAILING.cut(0, 20_000)])
+    eventually(lambda: metric(process, "judder_verdict", sensor=FAILING.sensor, verdict="silent"))
+    eventually(lambda: metric(process, "judder_states_in_memory") == 0)
+    assert metric(process, "judder_score", sensor=FAILING.sensor) is None
+    assert metric(process, "judder_alarm", sensor=FAILING.sensor) == 1
+    with closing(clients.admin(cluster.settings)) as admin:
+        group = f"{cluster.settings.topic_prefix}-features"
+        assert max(at.offset for at in admin.list_group_offsets(group)[group].values()) == 1
+    cluster.send([FAILING.cut(20_000, FAILING.length)])
+    assert_same(cluster.results(FAILING.sensor, len(offline)), offline)
+
+
+def test_a_sensor_without_a_model_still_gets_its_levels(cluster):
+    cluster.serve("features", "scorer", wait=False)
+    cluster.send([replace(FAILING, sensor="new")])
+    first = cluster.results("new", 61)[0]
+    assert (first["verdict"], first["score"], first["model"]) == ("no_model", None, None)
+    assert first["rms_ms2"] == pytest.approx(FAILING.samples[:, :1024].std(axis=1), rel=1e-4)
+
+
+def test_topics_are_created_as_stated(cluster):
+    cluster.options |= {"partitions": 5, "retention_hours": 48}
+    assert ensure_topics(cluster.settings) == 5
+    cluster.options["partitions"] = 9
+    assert ensure_topics(cluster.settings) == 5
+    with closing(clients.reader(cluster.settings)) as consumer:
+        assert {len(consumer.partitions_for_topic(topic.named(cluster.settings))) for topic in Topic} == {5}
+    assert topic_config(Topic.FRAMES, cluster.settings, 3)["retention.ms"] == "172800000"
+    assert topic_config(Topic.SCORER_STATE, cluster.settings, 3)["cleanup.policy"] == "compact"
+
+
+def test_tls_and_sasl_reach_every_client(bundle, recording, offline, tmp_path):
+    cert, key = tmp_path / "cert.pem", tmp_path / "key.pem"
+    request = f"req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1 -out {cert}"
+    subprocess.run([program("openssl"), *request.split(), "-keyout", key], check=True, capture_output=True)
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=cert)
+    tls.load_cert_chain(cert, key)
+    tls.verify_mode = ssl.CERT_REQUIRED
+    secrets = {"kafka_ca_file": cert, "kafka_cert_file": cert, "kafka_key_file": key, "kafka_sasl_mechanism": "PLAIN"}
+    secrets |= {"kafka_username": "judder", "kafka_password": "open sesame"}
+    with ProxiedBroker(tls, b"open sesame") as broker, Cluster(broker.address, **secrets) as cluster:
+        cluster.serve("features", "scorer", "--model", bundle)
+        cluster.run("play", recording, "--sensor", "guarded", "--speed", 0)
+        assert_same(cluster.results("guarded", len(offline)), offline)
+        cluster.options["kafka_password"] = "wrong"
+        assert broker.address in refusal("play", recording, "--sensor", "guarded", env=cluster.env, expect=3)

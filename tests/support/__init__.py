@@ -1,0 +1,66 @@
+"""What the tests share."""
+
+import json
+import os
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from judder.simulation import Rotor, throttle_steps
+from judder_services.processes import JUDDER
+
+ROOT = Path(__file__).parents[2]
+DATA = Path(os.environ.get("TEST_RECORDINGS", ROOT.parent / "shared" / "data"))
+needs_recordings = pytest.mark.skipif(not DATA.is_dir(), reason="no public recordings; set TEST_RECORDINGS to them")
+START_NS = 1_800_000_000 * 10**9
+
+
+def program(name):
+    if path := shutil.which(name, path=os.pathsep.join([os.environ["PATH"], "/usr/sbin", "/opt/judder-servers/bin"])):
+        return path
+    return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is missing; run scripts/install-servers")
+
+
+def judder(*arguments, env=None, expect=0):
+    done = subprocess.run([*JUDDER, *map(str, arguments)], capture_output=True, text=True, env=env, timeout=400)
+    assert done.returncode in np.atleast_1d(expect), done.stderr
+    return done
+
+
+def refusal(*arguments, env=None, expect=2):
+    """The one line with which a command gives up."""
+    (line,) = judder(*arguments, env=env, expect=expect).stderr.splitlines()
+    return line
+
+
+def scored(bundle, path):
+    output = judder("score", "--model", bundle, "--format", "jsonl", path, expect=(0, 1)).stdout
+    return [json.loads(line) for line in output.splitlines()]
+
+
+def eventually(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.1)
+    return value
+
+
+def flight(seconds, *, seed=0, unit=0, damage=None, sensor="simulated", throttle=None, rate_hz=800.0):
+    rotor = Rotor(unit, seed=seed, sensor=sensor, start_ns=START_NS, rate_hz=rate_hz)
+    rotor.damage = damage
+    return rotor.run(seconds, throttle_steps(seconds, seed=seed, rate_hz=rate_hz) if throttle is None else throttle)
+
+
+def write_parquet(path, *frames):
+    times = np.concatenate([f.start_ns + np.rint(np.arange(f.length) * 1e9 / f.rate_hz).astype(int) for f in frames])
+    columns = dict(zip(frames[0].axes, np.concatenate([frame.samples for frame in frames], axis=1), strict=True))
+    columns |= {name: np.concatenate([frame.conditions[name] for frame in frames]) for name in frames[0].conditions}
+    pq.write_table(pa.table({"time_ns": times, **columns}), path)
+    return path

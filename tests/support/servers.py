@@ -1,0 +1,83 @@
+"""Real servers on loopback."""
+
+import json
+import subprocess
+import threading
+from contextlib import ExitStack
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.error import HTTPError
+from urllib.parse import parse_qs, urlencode, urlparse
+from urllib.request import urlopen
+
+from judder_services.bus.broker import free_port
+from judder_services.processes import await_ready, child
+from tests.support import program
+
+QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+
+
+class Influx(ExitStack):
+    """InfluxDB 1.6, behind the mapping of /api/v2/write to /write that later releases have built in."""
+
+    def __init__(self, folder):
+        super().__init__()
+        self.port, self.config = free_port(), folder / "influxdb.conf"
+        self.config.write_text(
+            f'reporting-disabled = true\nbind-address = "127.0.0.1:{free_port()}"\n[meta]\ndir = "{folder}/meta"\n'
+            f'[data]\ndir = "{folder}/data"\nwal-dir = "{folder}/wal"\n[http]\nbind-address = "127.0.0.1:{self.port}"\n'
+        )
+        self.start()
+        self.query("CREATE DATABASE judder")
+        front = ThreadingHTTPServer(("127.0.0.1", 0), _V2Writes)
+        front.influx_port, self.url = self.port, f"http://127.0.0.1:{front.server_port}"
+        threading.Thread(target=front.serve_forever, daemon=True).start()
+        self.callback(front.shutdown)
+
+    def start(self):
+        self.process = self.enter_context(child([program("influxd"), "-config", str(self.config)], **QUIET))
+        await_ready(self.process, self.port, "/ping")
+
+    def stop(self):
+        self.process.terminate()
+        self.process.wait()
+
+    def query(self, text):
+        form = urlencode({"db": "judder", "q": text, "epoch": "ns"}).encode()
+        (answer,) = json.load(urlopen(f"http://127.0.0.1:{self.port}/query", form))["results"]
+        assert "error" not in answer, answer
+        return [dict(zip(s["columns"], row, strict=True)) for s in answer.get("series", ()) for row in s["values"]]
+
+
+class _V2Writes(BaseHTTPRequestHandler):
+    def do_POST(self):
+        bucket = parse_qs(urlparse(self.path).query)["bucket"][0]
+        lines = self.rfile.read(int(self.headers["Content-Length"]))
+        try:
+            status, body = urlopen(f"http://127.0.0.1:{self.server.influx_port}/write?db={bucket}", lines).status, b""
+        except HTTPError as error:
+            status, body = error.status, json.dumps({"message": json.load(error)["error"]}).encode()
+        except OSError:
+            return  # the connection closes, as it would with no proxy
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+class Prometheus(ExitStack):
+    def __init__(self, folder, ports, **config):
+        super().__init__()
+        self.port = free_port()
+        scrapes = [{"job_name": "judder", "static_configs": [{"targets": [f"127.0.0.1:{port}" for port in ports]}]}]
+        config |= {"global": {"scrape_interval": "1s", "evaluation_interval": "1s"}, "scrape_configs": scrapes}
+        (folder / "prometheus.yml").write_text(json.dumps(config))
+        options = [f"--config.file={folder}/prometheus.yml", f"--storage.tsdb.path={folder}/tsdb"]
+        command = [program("prometheus"), *options, f"--web.listen-address=127.0.0.1:{self.port}"]
+        await_ready(self.enter_context(child(command, **QUIET)), self.port, "/-/ready")
+
+    def query(self, text):
+        answer = urlopen(f"http://127.0.0.1:{self.port}/api/v1/query", urlencode({"query": text}).encode())
+        return json.load(answer)["data"]["result"]
