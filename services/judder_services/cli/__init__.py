@@ -5,7 +5,8 @@ import signal
 import sys
 import traceback
 from pathlib import Path
-from typing import Annotated
+from io import TextIOWrapper
+from typing import Annotated, cast
 
 import typer
 
@@ -29,6 +30,7 @@ def judder(
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that child processes are cleaned up
+    cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     try:
         app(prog_name="judder")
     except (InputError, FileNotFoundError, FileExistsError, NotADirectoryError, IsADirectoryError) as error:

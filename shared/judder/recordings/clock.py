@@ -39,8 +39,7 @@ class Clock:
         if self.period_ns <= 0:
             raise InputError("the time column does not advance; leave it out with --columns and give --rate")
         offsets = self._offsets(relative, at_start=True, at_end=True)
-        drift = np.delete(np.diff(offsets), self._breaks(offsets) - 1)
-        self.rate_hz = float(f"{1e9 / (self.period_ns + (drift.mean() if drift.size else 0)):.5g}")
+        self.rate_hz = float(f"{1e9 / (self.period_ns + _drift(np.split(offsets, self._breaks(offsets)))):.5g}")
         self.period_ns = 1e9 / self.rate_hz
 
     def pieces(self, blocks: Iterable[tuple[Array, Floats]]) -> Iterator[Piece]:
@@ -106,6 +105,13 @@ class Clock:
         return np.asarray(rows[forwards | backwards])
 
 
+def _drift(runs: list[Array]) -> float:
+    """Return how far the offset moves with each row. Medians of whole halves see through jitter and corrupt stamps."""
+    halves = [np.split(run[: len(run) // 2 * 2], 2) for run in runs if len(run) >= 64]
+    slopes = [(np.median(late) - np.median(early)) / len(early) for early, late in halves]
+    return float(np.average(slopes, weights=[len(early) ** 3 for early, _ in halves])) if halves else 0.0
+
+
 def _rough_period(times_ns: Array) -> tuple[float, int]:
     """Return the period, and over how many rows the offset must stay moved to count."""
     steps = np.diff(times_ns)
@@ -113,7 +119,7 @@ def _rough_period(times_ns: Array) -> tuple[float, int]:
     resolution = max(10**k for k in range(10) if np.mean(steps % 10**k == 0) > 0.99)
     steady = np.abs(steps - typical) < typical / 4
     if typical > 2.5 * resolution and steady.mean() > 0.7 and np.mean(steps < typical / 2) < 0.02:
-        return float(steps[steady].mean()), 8
+        return typical, 8
     batch = round(len(steps) / max(1, int(np.count_nonzero(steps > 0))))  # rows that share a stamp
     lag = max(1, min(max(64, 8 * batch), len(steps) // 2))
     return float(np.median(times_ns[lag:] - times_ns[:-lag])) / lag, max(32, 2 * batch)

@@ -6,6 +6,8 @@ from judder.errors import InputError
 from judder.recordings.cells import is_value
 from judder.recordings.units import is_unit
 
+_NO_UNIT = ("", "-", "[-]", "%", "[%]")
+
 
 def find_header(rows: Sequence[Sequence[str]]) -> tuple[list[str], int]:
     """Return the column names, empty where there are none, and the number of rows before the data."""
@@ -21,13 +23,13 @@ def find_header(rows: Sequence[Sequence[str]]) -> tuple[list[str], int]:
 
     # The data starts with the run of rows that leads up to the first full one, less any "Rate, 800" on top.
     start = next((i for i in range(len(rows)) if counts[i] >= usual and all(map(is_data, _next(rows, i)))), 0)
-    while start and is_data(start - 1) and is_value(next(filter(None, rows[start - 1]))):
+    while start and is_data(start - 1) and (2 * counts[start - 1] > usual or is_value(rows[start - 1][0])):
         start -= 1
     above = [row for row in rows[:start] if sum(map(bool, row)) >= min(usual, 2)]
     above = [row for row in above if 2 * sum(map(is_value, row)) < sum(map(bool, row))]
     names = list(above[-1]) if above else []
-    if len(above) > 1 and 2 * sum(map(is_unit, names)) >= sum(map(bool, names)):
-        units = [unit.strip("[]()") for unit in names] + [""] * width
+    if len(above) > 1 and 2 * sum(is_unit(name) or name in _NO_UNIT for name in names) > len(names):
+        units = ["" if unit in _NO_UNIT else unit.strip("[]()") for unit in names] + [""] * width
         names = [f"{name} [{unit}]" if unit else name for name, unit in zip(above[-2], units, strict=False)]
     names = [name.lstrip("#% ") for name in names if name != "#" or len(names) <= width]
     return names + [""] * (width - len(names)), start

@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,7 +27,8 @@ class Entry:
 
     @property
     def is_healthy(self) -> bool:
-        return (self.label or "healthy").casefold() in ("healthy", "normal", "ok", "good", "baseline", "0")
+        word = "".join(filter(str.isalnum, unicodedata.normalize("NFKC", self.label or "healthy").casefold()))
+        return word in ("healthy", "normal", "ok", "good", "baseline", "0")
 
     def clip(self, frames: Iterable[Frame]) -> Iterator[Frame]:
         """Keep the samples within the span."""
@@ -77,7 +79,7 @@ def _entries(lines: list[str], folder: Path) -> Iterator[Entry]:
         span = {"from_s": 0.0, "to_s": math.inf}
         for name in span.keys() & given.keys():
             if given[name].lower() not in cells.MISSING:
-                if (value := cells.number(given[name], cells.decimal_mark([given[name]]))) is None:
+                if (value := cells.number(given[name], cells.decimal_mark([[given[name]]]))) is None:
                     raise InputError(f"line {line} has {given[name]!r} for {name}, where seconds should be")
                 span[name] = value
         if not 0 <= span["from_s"] < span["to_s"]:

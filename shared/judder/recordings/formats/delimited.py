@@ -3,11 +3,12 @@
 import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from judder.errors import InputError
@@ -26,13 +27,13 @@ def open_table(path: Path, options: ReadOptions) -> Table:
     encoding = cells.encoding_of(head if len(head) < _HEAD_BYTES else head.rstrip(bytes(range(128, 256))))
     lines = list(islice(io.StringIO(head.decode(encoding, "replace"), newline=None), _HEAD_LINES))
     separator = max(cells.SEPARATORS, key=lambda separator: _fit(lines, separator))
-    rows = [next(cells.split([line], separator), []) for line in lines]
+    rows = list(cells.split(lines, separator))
     names, skip = find_header(rows)
     data = [row for row in rows[skip:] if any(row)]
     doubled = all(len(row) == 2 * sum(map(bool, names)) and all(row) and "." not in "".join(row) for row in data)
     if separator == "," and doubled:
         raise InputError("commas both separate the columns and mark decimals; save it with ; or with decimal points")
-    decimal = cells.decimal_mark(cell for row in data for cell in row)
+    decimal = cells.decimal_mark(zip_longest(*data, fillvalue=""))
     clocks = {i for row in data[:20] for i, cell in enumerate(row) if cells.is_time(cell)}
     notes: list[str] = []
     return Table(names, _Reader(path, encoding, separator, decimal, skip, clocks, notes).read, notes=notes)
@@ -88,6 +89,8 @@ class _Reader:
                 strings_can_be_null=True,
             ),
         )
+        if any(pc.all(pc.match_substring(table[f"f{i}"], ":")).as_py() is False for i in self.clocks & set(indices)):
+            raise pa.ArrowInvalid("a remark stands where a time should")
         return [table[name].combine_chunks() for name in names]
 
     def _parse_irregular(self, text: str, indices: Sequence[int], line: int, *, is_last: bool) -> Sequence[Any]:

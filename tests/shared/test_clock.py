@@ -1,0 +1,83 @@
+"""A 100 Hz tone stays at 100 Hz, whatever the logger's clock did."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from judder.errors import InputError
+from judder.recordings import ReadOptions, Recording
+from judder.recordings.formats import parquet
+from judder.windowing.features import features_of
+from judder.windowing.profile import Profile
+
+ROWS = 16_000
+EVEN = np.arange(ROWS) * 1_250_000
+RNG = np.random.default_rng(0)
+
+
+def log(tmp_path, stamps_ns, true_ns=EVEN, **options):
+    tone = np.sin(2 * np.pi * 100 * true_ns / 1e9)
+    pq.write_table(pa.table({"time_ns": np.asarray(stamps_ns, np.int64), "x": tone}), tmp_path / "log.parquet")
+    return Recording(tmp_path / "log.parquet", ReadOptions(**options))
+
+
+def changed(row, stamp_ns):
+    stamps = EVEN.copy()
+    stamps[row] = stamp_ns
+    return stamps
+
+
+def assert_tone(recording):
+    features = [item for batch in features_of(recording, Profile.for_rate(800.0, "x")) for item in batch]
+    assert len(features) > 5
+    assert {int(item.arrays["spectrum"].argmax()) for item in features} == {128}
+    assert not any(item.window.timed_rate_hz for item in features)
+
+
+UNBROKEN = {
+    "jitter": EVEN + RNG.normal(0, 150_000, ROWS),
+    "steps that run backwards": EVEN + RNG.normal(0, 2_000_000, ROWS),
+    "whole milliseconds": EVEN // 10**6 * 10**6,
+    "whole seconds": EVEN // 10**9 * 10**9,
+    "stamped in batches": EVEN[np.arange(ROWS) // 32 * 32],
+    "a stamp in the future": changed(5000, 2**60),
+    "a stamp of zero": changed(5000, 0),
+    "a corrupt first stamp": changed(0, 2**55),
+    "a corrupt last stamp": changed(-1, 2**55),
+}
+
+
+@pytest.mark.parametrize("block", [1 << 16, 1000])
+@pytest.mark.parametrize("stamps", UNBROKEN.values(), ids=UNBROKEN)
+def test_a_poor_clock_makes_no_gap(tmp_path, monkeypatch, stamps, block):
+    monkeypatch.setattr(parquet, "BLOCK_ROWS", block)
+    recording = log(tmp_path, stamps)
+    assert_tone(recording)
+    assert (recording.rows, recording.gaps, recording.rate_hz) == (ROWS, 0, pytest.approx(800, rel=0.002))
+    assert recording.duration_ns() == pytest.approx(20e9, rel=0.01)
+
+
+@pytest.mark.parametrize("block", [1 << 16, 1000])
+@pytest.mark.parametrize(
+    ("lost", "gaps"),
+    [(np.arange(ROWS) % 10 == 5, 1600), (np.arange(ROWS) // 1000 == 3, 1), (np.arange(ROWS) % 2000 >= 1100, 7)],
+    ids=["every tenth", "a dropout", "bursts"],
+)
+def test_lost_samples_are_counted_and_do_not_bend_the_rate(tmp_path, monkeypatch, lost, gaps, block):
+    monkeypatch.setattr(parquet, "BLOCK_ROWS", block)
+    recording = log(tmp_path, EVEN[~lost], EVEN[~lost])
+    assert_tone(recording)
+    assert (recording.gaps, recording.rate_hz) == (gaps, 800)
+
+
+def test_time_goes_on_when_the_loggers_clock_is_set_back(tmp_path):
+    recording = log(tmp_path, EVEN % 10**10)
+    assert (recording.duration_ns(), recording.gaps) == (20 * 10**9, 1)
+
+
+def test_timestamps_correct_a_slightly_wrong_rate_and_contradict_a_badly_wrong_one(tmp_path):
+    assert_tone(recording := log(tmp_path, EVEN, rate_hz=820))
+    assert "820 Hz" in recording.notes[0]
+    with pytest.raises(InputError, match="1000 Hz, but the timestamps give 800 Hz"):
+        list(log(tmp_path, EVEN, rate_hz=1000))
