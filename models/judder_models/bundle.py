@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 import safetensors.numpy
+from scipy.special import gammaincinv
 
 from judder.arrays import Array
 from judder.errors import InputError
@@ -22,6 +23,22 @@ class Source(msgspec.Struct):
     windows: int
 
 
+class Trial(msgspec.Struct):
+    """False incidents on held-out healthy data."""
+
+    incidents: int
+    hours: float
+
+    def __str__(self) -> str:
+        days = max(self.hours, 1e-6) / 24
+        ceiling = gammaincinv(self.incidents + 1, 0.95) / days  # of a Poisson rate
+        amount = f"{self.hours * 60:.1f} min" if self.hours < 2 else f"{self.hours:.1f} h"
+        rate = (
+            f"{self.incidents / days:.0f} false incidents a day ({self.incidents} in {amount} of held-out healthy data)"
+        )
+        return f"{rate}; that much data shows only that the true rate is under {ceiling:.0f} a day, at 95% confidence"
+
+
 class Provenance(msgspec.Struct):
     """What a bundle was trained on, and what training made of it."""
 
@@ -31,6 +48,8 @@ class Provenance(msgspec.Struct):
     held_out_windows: int
     conditions: dict[str, tuple[float, float]] = {}
     warnings: list[str] = []
+    parent: str | None = None  # the bundle whose network this one keeps
+    trial: Trial | None = None
 
 
 class Card(msgspec.Struct, kw_only=True):
@@ -38,6 +57,8 @@ class Card(msgspec.Struct, kw_only=True):
     id: str = ""
     detector: str
     profile: Profile
+    sensitivity: float = 1.0
+    zones_mm_s: tuple[float, float, float] | None = None
     trained_on: Provenance
     sha256: dict[str, str] = {}
 

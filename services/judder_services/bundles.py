@@ -28,9 +28,12 @@ class OneBundle:
 
     def warm_up(self, *, scoring: bool) -> None:
         """Compile the kernels now: doing it after joining the group would look like a dead worker."""
-        noise = np.random.default_rng(0).normal(size=(3, 1024)).astype(np.float32)
-        list(features_of([Frame("warm-up", 0, 0, 800.0, "xyz", noise)], Profile.for_rate(800.0, "xyz")))
+        noise = np.random.default_rng(0).normal(size=(3, 2048)).astype(np.float32)
+        (features,) = features_of([Frame("warm-up", 0, 0, 800.0, "xyz", noise)], Profile.for_rate(800.0, "xyz"))
         if scoring:
+            from judder_models.detection.default.detector import warm_up
+
+            warm_up(features[0])
             self.model("")
 
     @cached_property

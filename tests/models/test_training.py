@@ -37,7 +37,7 @@ def test_training_stops_early_and_keeps_the_best_weights():
 
 def test_held_out_time_shares_no_sample_with_training():
     windows = collect([Material("flight", [flight(120)].copy)], PROFILE, 0)
-    held_out = windows.folds() == 2
+    held_out = windows.division().held_out
     held, training = (windows.where(mask).features for mask in (held_out, windows.apart_from(held_out)))
     assert min(len(held), len(training)) > 30
     assert all(
@@ -47,7 +47,7 @@ def test_held_out_time_shares_no_sample_with_training():
 
 def test_groups_are_held_out_whole():
     windows = collect([Material(str(n), [flight(10)].copy, group) for n, group in enumerate("abab")], PROFILE, 0)
-    np.testing.assert_array_equal(windows.folds(), windows.source % 2)
+    np.testing.assert_array_equal(windows.division().folds, windows.source % 2)
 
 
 def test_a_long_recording_is_sampled_evenly_in_bounded_memory(monkeypatch):

@@ -120,7 +120,7 @@ def test_parquet_with_its_conditions(tmp_path):
 
 
 def test_a_manifest_as_a_spreadsheet_saves_it(tmp_path):
-    text = "Flights\r\n\r\nPATH;Label;Group;From (s);To (s)\r\nlogs\\a.csv;Healthy.;Day 1;1,5;\r\n;;;;\r\nb.csv;cut;;;9\r\n"
+    text = "Log\r\n\r\nPATH;Label;Group;From (s);To (s)\r\nlogs\\a.csv;Healthy.;Day 1;1,5;\r\n;;;;\r\nb.csv;cut;;;9\r\n"
     (tmp_path / "list.csv").write_text(text, "utf-8-sig")
     entries = read_manifest(tmp_path / "list.csv")
     assert entries == [

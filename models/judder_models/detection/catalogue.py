@@ -1,11 +1,12 @@
 """The detectors that `--detector` can name."""
 
 from judder.errors import InputError
+from judder_models.detection.default.detector import DefaultDetector
 from judder_models.detection.observations import Detector
 from judder_models.detection.reconstruction import ReconstructionDetector
 
-DEFAULT_DETECTOR = "cnn-bigru-ssm-ae"
-DETECTORS: dict[str, type[Detector]] = {"cnn-bigru-ssm-ae": ReconstructionDetector}
+DEFAULT_DETECTOR = "default"
+DETECTORS: dict[str, type[Detector]] = {"default": DefaultDetector, "cnn-bigru-ssm-ae": ReconstructionDetector}
 
 
 def detector_named(name: str) -> type[Detector]:

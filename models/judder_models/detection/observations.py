@@ -1,22 +1,21 @@
 """The seam between the network, a detector and the verdict."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 
 from judder.arrays import Array, Floats
-from judder.messages.features import Features, Level
+from judder.messages.features import Features
+from judder.messages.results import Evidence
 from judder.windowing.profile import Profile
+from judder.windowing.stretch import RATE_TOLERANCE
 
 Memory = dict[str, Array]  # what a detector keeps for one sensor from window to window
 
 
-@dataclass
-class Observations:
-    """Whole windows of one profile, as arrays with a row for each window and then one for each of its axes."""
+class Observations(NamedTuple):
+    """Whole windows of one profile. The arrays have a row for each window, and then one for each of its axes."""
 
     profile: Profile
     features: Sequence[Features]
@@ -24,21 +23,27 @@ class Observations:
     error: Floats  # of the network
     residual: Floats
 
-    @cached_property
-    def levels(self) -> Floats:
-        return levels_of(self.features, self.profile.axes)
+    def where(self, mask: Array) -> "Observations":
+        features = [item for item, kept in zip(self.features, mask, strict=True) if kept]
+        return Observations(self.profile, features, self.live[mask], self.error[mask], self.residual[mask])
 
 
-def levels_of(features: Sequence[Features], axes: str) -> Floats:
-    """Stack the level figures by these axes, with zeros for one that a window lacks."""
-    levels = np.zeros((len(features), len(axes), len(Level)), np.float32)
-    for row, item in zip(levels, features, strict=True):
-        if item.window.axes == axes:
-            row[:] = item.levels
-        else:
-            for axis in set(axes) & set(item.window.axes):
-                row[axes.index(axis)] = item.levels[item.window.axes.index(axis)]
-    return levels
+class Division(NamedTuple):
+    """A number for each healthy window. The network has not seen the highest fold."""
+
+    sources: Array
+    groups: Array
+    folds: Array
+
+    @property
+    def held_out(self) -> Array:
+        return np.asarray(self.folds == self.folds.max())
+
+
+class Calibration(NamedTuple):
+    baseline: dict[str, Array]
+    covered: dict[str, tuple[float, float]]
+    warnings: list[str]
 
 
 class Finding(NamedTuple):
@@ -48,14 +53,24 @@ class Finding(NamedTuple):
     novelty: float | None
     state: Literal["running", "idle", "unfamiliar"] = "running"
     reason: str | None = None
+    evidence: Evidence | None = None
+    shaft_hz: float | None = None
+    onset_ns: int | None = None  # of a fault that showed in earlier windows before it counted
 
 
 class Detector(Protocol):
     def __init__(self, profile: Profile, baseline: dict[str, Array]) -> None: ...
 
     @staticmethod
-    def calibrate(healthy: Observations, held_out: Array) -> dict[str, Array]:
-        """Return a baseline. Its limits come from the `held_out` windows, which the network has not seen."""
+    def calibrate(healthy: Observations, division: Division, sensitivity: float) -> Calibration:
+        """Learn a baseline, with limits that come from held-out windows."""
 
     def assess(self, observed: Observations, memories: Sequence[Memory]) -> list[Finding]:
         """Judge windows in order. `memories[i]` belongs to the sensor of window i."""
+
+
+def too_slow(item: Features, profile: Profile) -> str | None:
+    """Say so if the window lacks the top of the profile's band."""
+    if item.window.rate_hz < (1 - RATE_TOLERANCE) * profile.rate_hz:
+        return f"{item.window.rate_hz:g} Hz is slower than the baseline's {profile.rate_hz:g} Hz"
+    return None

@@ -5,24 +5,27 @@ from collections.abc import Sequence
 import numpy as np
 
 from judder.arrays import Array
+from judder.messages.features import Features
 from judder.windowing.profile import Profile
-from judder_models.detection.observations import Finding, Memory, Observations
+from judder_models.detection.observations import Calibration, Division, Finding, Memory, Observations, too_slow
 
 
 class ReconstructionDetector:
     """It cannot tell worse from different, so its score is its novelty."""
 
     def __init__(self, profile: Profile, baseline: dict[str, Array]) -> None:
-        self._limit = float(baseline["error_limit"][0])
+        self._profile, self._limit = profile, float(baseline["error_limit"][0])
 
     @staticmethod
-    def calibrate(healthy: Observations, held_out: Array) -> dict[str, Array]:
-        return {"error_limit": np.quantile(healthy.error[held_out], [0.99])}
+    def calibrate(healthy: Observations, division: Division, sensitivity: float) -> Calibration:
+        return Calibration({"error_limit": np.quantile(healthy.error[division.held_out], [0.99]) / sensitivity}, {}, [])
 
     def assess(self, observed: Observations, memories: Sequence[Memory]) -> list[Finding]:
-        return [
-            Finding(ratio, ratio, reason=f"reconstruction error {ratio:.2f} times its limit" if ratio > 1 else None)
-            if live
-            else Finding(None, None)
-            for ratio, live in zip((observed.error / self._limit).tolist(), map(all, observed.live), strict=True)
-        ]
+        return list(map(self._judge, observed.features, (observed.error / self._limit).tolist(), observed.live))
+
+    def _judge(self, item: Features, ratio: float, live: Array) -> Finding:
+        if not live.all():
+            return Finding(None, None)
+        if reason := too_slow(item, self._profile):
+            return Finding(None, None, "unfamiliar", reason)
+        return Finding(ratio, ratio, reason=f"reconstruction error {ratio:.2f} times its limit")

@@ -12,7 +12,6 @@ from judder.messages.features import Features
 from judder.messages.frames import Frame
 from judder.messages.results import Incident, Result
 from judder.windowing.features import features_of
-from judder.windowing.stretch import RATE_TOLERANCE
 from judder_models.bundle import NETWORK, Bundle
 from judder_models.detection import health
 from judder_models.detection.catalogue import detector_named
@@ -30,6 +29,7 @@ class Model:
 
     def __init__(self, bundle: Bundle) -> None:
         self.id, self.profile = bundle.card.id, bundle.card.profile
+        self.zones_mm_s = bundle.card.zones_mm_s
         digest = bundle.card.sha256[NETWORK]
         self.network = _networks[digest] = _networks.get(digest) or load_network(bundle.weights)
         self.detector = detector_named(bundle.card.detector)(self.profile, bundle.baseline)
@@ -55,7 +55,7 @@ def score(
     features: Sequence[Features], tracks: Sequence[Track], models: Callable[[str], Model | None]
 ) -> tuple[list[Result], list[Incident]]:
     """Return a result for each window, and the incidents that open or close. `tracks[i]` is window i's sensor's."""
-    healths, contexts = [], []
+    healths, contexts, zones = [], [], []
     findings: list[Finding | None] = []
     by_network: dict[Autoencoder, list[tuple[int, Model]]] = defaultdict(list)
     for i, (item, track) in enumerate(zip(features, tracks, strict=True)):
@@ -63,6 +63,7 @@ def score(
         if track.context.model != item.window.model:
             track.context = Context(item.window.model)
         contexts.append(track.context)
+        zones.append(model.zones_mm_s if model else None)
         usual = (model.profile.axes, model.sensor) if model else (item.window.axes, health.SensorBaseline())
         healths.append(health.check(item, *usual))
         findings.append(Finding(None, None) if model else None)
@@ -83,17 +84,11 @@ def score(
             for i, finding in zip(
                 chosen, model.detector.assess(observed, [contexts[i].memory for i in chosen]), strict=True
             ):
-                findings[i] = _at_its_rate(finding, features[i].window.rate_hz, model.profile.rate_hz)
+                findings[i] = finding
 
-    results = list(map(result_of, features, findings, healths))
-    changes = [track.persistence.step(result) for track, result in zip(tracks, results, strict=True)]
+    results = list(map(result_of, features, findings, healths, zones))
+    changes = [t.persistence.step(r, f and f.onset_ns) for t, r, f in zip(tracks, results, findings, strict=True)]
     return results, [incident for incident in changes if incident]
-
-
-def _at_its_rate(finding: Finding, rate_hz: float, wanted_hz: float) -> Finding:
-    if rate_hz >= (1 - RATE_TOLERANCE) * wanted_hz:
-        return finding
-    return Finding(None, None, "unfamiliar", f"{rate_hz:g} Hz is slower than the baseline's {wanted_hz:g} Hz")
 
 
 def score_frames(frames: Iterable[Frame], model: Model) -> Iterator[tuple[list[Result], list[Incident]]]:

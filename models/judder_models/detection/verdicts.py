@@ -1,5 +1,8 @@
 """One verdict from a detector's finding and the sensor's health."""
 
+from bisect import bisect
+from typing import Final
+
 import numpy as np
 
 from judder.messages.features import Features, Level
@@ -7,6 +10,8 @@ from judder.messages.results import Result, Verdict
 from judder_models.detection.health import Health
 from judder_models.detection.observations import Finding
 
+Zones = tuple[float, float, float]  # the velocities at which zones B, C and D begin
+_ZONES: Final = ("A", "B", "C", "D")
 _FIGURES = [Level.RMS, Level.PEAK, Level.VELOCITY_RMS]
 
 
@@ -23,12 +28,13 @@ def decide(finding: Finding | None, health: Health) -> tuple[Verdict, str | None
     return ("changed", finding.reason) if (finding.novelty or 0) > 1 else ("normal", None)
 
 
-def result_of(item: Features, finding: Finding | None, health: Health) -> Result:
+def result_of(item: Features, finding: Finding | None, health: Health, zones_mm_s: Zones | None = None) -> Result:
     window = item.window
     verdict, reason = decide(finding, health)
     if verdict == "no_model" and window.model:
         reason = f"the scorer cannot load bundle {window.model}"
     rms, peak, velocity = np.round(item.levels.T[_FIGURES].astype(float), 6).tolist()
+    measured = item.velocity_band_hz and verdict != "sensor_fault"
     return Result(
         sensor=window.sensor,
         start_ns=window.start_ns,
@@ -38,6 +44,8 @@ def result_of(item: Features, finding: Finding | None, health: Health) -> Result
         verdict=verdict,
         model=window.model if finding else None,
         reason=reason,
+        evidence=finding and finding.evidence,
+        shaft_hz=finding and finding.shaft_hz,
         conditions=window.conditions,
         axes=window.axes,
         rms_ms2=rms,
@@ -45,6 +53,7 @@ def result_of(item: Features, finding: Finding | None, health: Health) -> Result
         crest=[round(p / r, 3) if r else 0.0 for p, r in zip(peak, rms, strict=True)],
         velocity_mm_s=velocity if item.velocity_band_hz else None,
         velocity_band_hz=item.velocity_band_hz,
+        zone=_ZONES[bisect(zones_mm_s, max(velocity))] if zones_mm_s and measured else None,
         lost_samples=window.lost_samples,
         replay=window.replay,
     )

@@ -15,10 +15,12 @@ from judder.recordings import Entry, Recording
 from judder.windowing.features import features_of
 from judder.windowing.profile import Profile
 from judder_models.bundle import Source
+from judder_models.detection.activity import widen
+from judder_models.detection.observations import Division
 
 _RUN_WINDOWS = 16
 _KEPT_RUNS = 384  # about an hour at 800 Hz, and 110 MB
-_TIME_FOLDS, _MOST_GROUP_FOLDS = 3, 4
+_TIME_FOLDS, _MOST_GROUP_FOLDS = 3, 6
 
 
 class Material(NamedTuple):
@@ -50,26 +52,24 @@ class Corpus:
                 features[row] = _unlinked(features[row])
         return Corpus(features, self.source[kept], self.sources)
 
-    def folds(self) -> Array:
-        """Number whole groups; or, within one group, the early, middle and late third of the time at each throttle."""
-        groups = [self.sources[source].group for source in self.source]
-        if len(names := list(dict.fromkeys(groups))) > 1:
-            return np.array([names.index(group) % _MOST_GROUP_FOLDS for group in groups])
+    def division(self) -> Division:
+        """Folds are whole groups; or, with one group, the early, middle and late third of the time at each throttle."""
+        names = [self.sources[source].group for source in self.source]
+        numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
+        groups = np.array([numbers[name] for name in names])
+        if len(numbers) > 1:
+            return Division(self.source, groups, groups % _MOST_GROUP_FOLDS)
         strata = defaultdict(list)
         for i, item in enumerate(self.features):
             strata[self.source[i], round(item.window.conditions.get("throttle", 0) / 10)].append(i)
         folds = np.zeros(len(groups), int)
         for members in strata.values():
             folds[members] = np.arange(len(members)) * _TIME_FOLDS // len(members)
-        return folds
+        return Division(self.source, groups, folds)
 
     def apart_from(self, held_out: Array) -> Array:
         """Mark the windows that share no sample with a held-out one."""
-        follows = np.array([item.window.follows for item in self.features])
-        touching = held_out.copy()
-        touching[1:] |= held_out[:-1] & follows[1:]
-        touching[:-1] |= held_out[1:] & follows[1:]
-        return ~touching
+        return ~widen(held_out, np.array([item.window.follows for item in self.features]))
 
 
 def collect(materials: Sequence[Material], profile: Profile, seed: int) -> Corpus:

@@ -8,42 +8,87 @@ import safetensors.torch
 
 from judder.arrays import Floats
 from judder.errors import InputError
+from judder.messages.features import Features
 from judder.windowing.features import BATCH_WINDOWS
 from judder.windowing.profile import Profile, derive_profile
-from judder_models.bundle import Bundle, Card, Provenance
+from judder_models.bundle import Bundle, Card, Provenance, Trial
 from judder_models.detection import health
+from judder_models.detection.activity import overall_rms, running
 from judder_models.detection.catalogue import DEFAULT_DETECTOR, detector_named
-from judder_models.detection.observations import Observations, levels_of
+from judder_models.detection.observations import Division, Observations, too_slow
+from judder_models.detection.scorer import Model, Track, score
+from judder_models.detection.verdicts import Zones
 from judder_models.networks.autoencoder import Autoencoder
-from judder_models.networks.inference import misfit
+from judder_models.networks.inference import load_network, misfit
 from judder_models.training.autoencoders import fit_autoencoder
 from judder_models.training.corpus import Corpus, Material, collect
 from judder_models.training.loop import Progress, Schedule
 
 MIN_WINDOWS = 9
+_AMPLE_WINDOWS = 60
 
 
 def train(
     materials: Sequence[Material],
     *,
-    detector: str = DEFAULT_DETECTOR,
+    detector: str | None = None,
+    parent: Bundle | None = None,
+    sensitivity: float | None = None,
+    zones_mm_s: Zones | None = None,
     schedule: Schedule | None = None,
     progress: Progress | None = None,
 ) -> Bundle:
-    schedule, kind = schedule or Schedule(), detector_named(detector)
+    """Return a bundle for these healthy recordings. With a `parent`, keep its network and learn only a baseline."""
+    schedule = schedule or Schedule()
     schedule.torch_device()
-    profile = derive_profile(frame for material in materials for frame in material.frames())
-    corpus, sensor = _sound_windows(collect(materials, profile, schedule.seed), profile)
-    folds = corpus.folds()
-    held_out = folds == folds.max()
-    training = corpus.where(corpus.apart_from(held_out)).features
-    if not training:
+    detector = detector or (parent.card.detector if parent else DEFAULT_DETECTOR)
+    sensitivity = sensitivity or (parent.card.sensitivity if parent else 1.0)
+    zones_mm_s = zones_mm_s or (parent.card.zones_mm_s if parent else None)
+    kind = detector_named(detector)
+    profile = parent.card.profile if parent else derive_profile(f for material in materials for f in material.frames())
+    corpus, sensor, warnings = _usable(collect(materials, profile, schedule.seed), profile)
+    division = corpus.division()
+    apart = corpus.apart_from(division.held_out)
+    if apart.sum() < 2:
         raise InputError("the recordings are too short to hold some windows out; record for longer")
-    network = fit_autoencoder(training, corpus.where(held_out).features, schedule, progress)
-    baseline = kind.calibrate(observe(network, corpus, profile), held_out) | sensor.as_arrays()
-    provenance = Provenance(corpus.sources, schedule.seed, len(training), int(held_out.sum()))
-    card = Card(detector=detector, profile=profile, trained_on=provenance)
-    return Bundle.seal(card, safetensors.torch.save(network.state_dict()), baseline)
+    training, held_out = corpus.where(apart), corpus.where(division.held_out)
+    if parent:
+        weights, network = parent.weights, load_network(parent.weights)
+    else:
+        network = fit_autoencoder(training.features, held_out.features, schedule, progress)
+        weights = safetensors.torch.save(network.state_dict())
+
+    def bundle_of(healthy: Observations, division: Division) -> Bundle:
+        baseline, covered, more = kind.calibrate(healthy, division, sensitivity)
+        rms = overall_rms(healthy.features)
+        rms_limit = np.array([rms.mean() + 3 * rms.std()])  # only for `evaluate` to compare with
+        origin = parent.card.id if parent else None
+        counts = len(training.features), len(held_out.features)
+        provenance = Provenance(corpus.sources, schedule.seed, *counts, covered, warnings + more, origin)
+        card = Card(
+            detector=detector, profile=profile, sensitivity=sensitivity, zones_mm_s=zones_mm_s, trained_on=provenance
+        )
+        return Bundle.seal(card, weights, baseline | sensor.as_arrays() | {"rms_limit_ms2": rms_limit})
+
+    observed = observe(network, corpus, profile)
+    trial = _trial(bundle_of(observed.where(apart), training.division()), held_out.features)
+    bundle = bundle_of(observed, division)
+    bundle.card.trained_on.trial = trial
+    return Bundle.seal(bundle.card, weights, bundle.baseline)
+
+
+def _trial(bundle: Bundle, held_out: Sequence[Features]) -> Trial:
+    """Count the incidents that a baseline made without the held-out windows opens on them."""
+    model, track, opened = Model(bundle), Track(), 0
+    for item in held_out:
+        item.window.model = model.id
+    for start in range(0, len(held_out), BATCH_WINDOWS):
+        batch = held_out[start : start + BATCH_WINDOWS]
+        opened += sum(incident.state == "open" for incident in score(batch, [track] * len(batch), lambda _: model)[1])
+    # A burst stands for the time until the next, but not for the night between two recordings.
+    steps_s = np.diff([item.window.start_ns for item in held_out]) / 1e9
+    pace_s = float(np.median(np.abs(steps_s))) if len(steps_s) else model.profile.hop_samples / model.profile.rate_hz
+    return Trial(opened, round(len(held_out) * pace_s / 3600, 6))
 
 
 def observe(network: Autoencoder, corpus: Corpus, profile: Profile) -> Observations:
@@ -57,15 +102,22 @@ def observe(network: Autoencoder, corpus: Corpus, profile: Profile) -> Observati
     return Observations(profile, features, live, *map(np.concatenate, zip(*fits, strict=True)))
 
 
-def _sound_windows(corpus: Corpus, profile: Profile) -> tuple[Corpus, health.SensorBaseline]:
-    problems: list[str | None] = []
-    sensor = health.SensorBaseline()
+def _usable(corpus: Corpus, profile: Profile) -> tuple[Corpus, health.SensorBaseline, list[str]]:
+    """Keep the windows in which a sound sensor saw a running machine."""
+    whole = [item.arrays["band_levels"] for item in corpus.features if item.window.whole]
+    sensor = health.SensorBaseline.learn(np.array(whole)) if whole else health.SensorBaseline()
+    problems = [health.check(item, profile.axes, sensor).problem or too_slow(item, profile) for item in corpus.features]
+    corpus = corpus.where(np.array([problem is None for problem in problems], bool))
+    warnings = []
+    if spoilt := Counter(filter(None, problems)):
+        warnings.append(f"{spoilt.total()} windows are left out, most of them as {spoilt.most_common(1)[0][0]}")
     if corpus.features:
-        sensor = health.SensorBaseline.learn(levels_of(corpus.features, profile.axes))
-        problems = [health.check(item, profile.axes, sensor).problem for item in corpus.features]
-    if (sound := problems.count(None)) < MIN_WINDOWS:
-        cause = "".join(
-            f" ({n} more had a sensor fault: {p})" for p, n in Counter(filter(None, problems)).most_common(1)
+        corpus = corpus.where(running(corpus.features))
+    if (count := len(corpus.features)) < MIN_WINDOWS:
+        shortfall = f"training needs at least {MIN_WINDOWS} windows of the machine running, and the data gives {count}"
+        raise InputError("; ".join([shortfall, *warnings]))
+    if count < _AMPLE_WINDOWS:
+        warnings.append(
+            f"the baseline is short: {count} windows of running, where {_AMPLE_WINDOWS} or more are advised"
         )
-        raise InputError(f"training needs at least {MIN_WINDOWS} windows, and the data gives {sound}{cause}")
-    return corpus.where(np.array([problem is None for problem in problems])), sensor
+    return corpus, sensor, warnings

@@ -4,18 +4,18 @@ import os
 import signal
 import sys
 import traceback
-from pathlib import Path
 from io import TextIOWrapper
+from pathlib import Path
 from typing import Annotated, cast
 
 import typer
 
 from judder.errors import InputError, UnavailableError
-from judder_services.cli import detect, stream
+from judder_services.cli import learn, score, stream
 from judder_services.cli.output import BAD_INPUT, FAILURE, complain
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in stream.demo, detect.train, detect.score, stream.broker, stream.play, stream.serve:
+for command in stream.demo, learn.train, score.score, learn.evaluate, stream.broker, stream.play, stream.serve:
     app.command()(command)
 
 

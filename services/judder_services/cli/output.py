@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from judder_models.training.loop import Progress
@@ -30,6 +30,16 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         print("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def print_figures(rows: Sequence[Any], output: str) -> None:
+    """Print structs of one kind as a table or as JSON."""
+    import msgspec
+
+    if output == "json":
+        print(msgspec.json.format(msgspec.json.encode(rows)).decode())
+    elif rows:
+        print_table(rows[0].__struct_fields__, map(msgspec.structs.astuple, rows))
 
 
 def _cell(value: object) -> str:

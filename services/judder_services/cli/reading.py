@@ -2,15 +2,17 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from judder.errors import InputError
 from judder_services.cli.output import printable, say
 
 if TYPE_CHECKING:
-    from judder.recordings import Recording
+    from judder.recordings import Entry, Recording
+    from judder_models.training.corpus import Material
 
 _OPTIONS: dict[str, tuple[Any, str, str]] = {
     "rate_hz": (float, "--rate", "Sample rate in Hz, for a file with no time column."),
@@ -28,18 +30,32 @@ class Reader:
         from judder.recordings import ReadOptions
 
         self.options = ReadOptions(**options)
+        self._opened: list[Recording] = []
         self._said: set[str] = set()
 
     def open(self, path: object) -> "Recording":
         from judder.recordings import Recording
 
-        return Recording(str(path), self.options)
+        self._opened.append(Recording(str(path), self.options))
+        return self._opened[-1]
 
-    def report(self, recording: "Recording") -> None:
-        for note in recording.notes:
-            if note not in self._said:
-                self._said.add(note)
-                say(printable(f"note: {recording.name}: {note}"))
+    def healthy(self, entries: "Sequence[Entry]") -> "list[Material]":
+        from judder_models.training.corpus import Material
+
+        materials = [Material.of(entry, self.open(entry.path)) for entry in entries if entry.is_healthy]
+        if not materials:
+            raise InputError("no recording is labelled healthy")
+        if len(materials) < len(entries):
+            say(f"note: {len(entries) - len(materials)} recordings are not labelled healthy and are not trained on")
+        return materials
+
+    def report(self) -> None:
+        for recording in self._opened:
+            for note in recording.notes:
+                if note not in self._said:
+                    self._said.add(note)
+                    say(printable(f"note: {recording.name}: {note}"))
+        self._opened = []
 
 
 def reads_recordings(command: Callable[..., None]) -> Callable[..., None]:

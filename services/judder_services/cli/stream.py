@@ -56,8 +56,7 @@ def play(
     recordings = [reader.open(path) for path in files]
     # Reading each file through first finds its errors before anything is sent.
     *offsets_ns, total_ns = accumulate((recording.duration_ns() for recording in recordings), initial=0)
-    for recording in recordings:
-        reader.report(recording)
+    reader.report()
     finish_ns = time.time_ns() + (round(total_ns / speed) if speed else 0)
     start_ns = check_start(parse_moment(start) if start else round(finish_ns - total_ns, -3))
     frames = (

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from judder.arrays import Array, Floats
-from judder.dsp._jit import kernel
 from judder.dsp._lanes import load, store
+from judder.dsp.jit import kernel
 
 Pair = tuple[Any, Any]
 

@@ -16,8 +16,8 @@ from numpy.typing import ArrayLike
 from judder.arrays import Array, Floats
 from judder.dsp._checks import as_signals
 from judder.dsp._fft import get, inverse_fft, plus, put, times, unit_roots
-from judder.dsp._jit import kernel
 from judder.dsp._lanes import LANES, aligned, nearest_power_of_two, splat, sqrt, store
+from judder.dsp.jit import kernel
 from judder.errors import InputError
 
 WAVELET = pywt.ContinuousWavelet("cmor1.5-1.0")

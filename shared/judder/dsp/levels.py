@@ -6,7 +6,7 @@ import numpy as np
 import scipy.fft
 
 from judder.arrays import Floats
-from judder.dsp._jit import kernel
+from judder.dsp.jit import kernel
 from judder.messages.features import Level
 from judder.messages.frames import LARGEST_VALUE
 

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from judder.arrays import Array, Floats
 from judder.dsp._checks import as_signals
 from judder.dsp._fft import get, inverse_fft, put, unit_roots
-from judder.dsp._jit import kernel
 from judder.dsp._lanes import LANES, aligned, sqrt
+from judder.dsp.jit import kernel
 from judder.errors import InputError
 
 

@@ -35,7 +35,7 @@ class Window(msgspec.Struct):
     rate_hz: float
     axes: str
     conditions: dict[str, float] = {}
-    swings: dict[str, float] = {}  # highest minus lowest value of each condition that changed
+    ranges: dict[str, tuple[float, float]] = {}  # of each condition that changed
     follows: bool = False  # the previous window was of the same unbroken stretch
     whole: bool = True  # false for what was left of stretches too short to fill a window
     lost_samples: int = 0

@@ -9,6 +9,24 @@ from judder.messages.packing import unpack
 Verdict = Literal["normal", "changed", "fault", "idle", "unfamiliar", "sensor_fault", "no_model"]
 
 
+class Evidence(msgspec.Struct):
+    """Why a window is a fault."""
+
+    indicator: str
+    axis: str
+    band_hz: tuple[float, float]
+    order: float | None  # in multiples of the shaft speed
+    rise_db: float  # over the loudest healthy group
+    cause: str | None
+
+    def __str__(self) -> str:
+        order = f" ({self.order:g}x)" if self.order and self.indicator != "1x" else ""
+        where = f"on axis {self.axis} at {self.band_hz[0]:.0f} to {self.band_hz[1]:.0f} Hz{order}"
+        return f"{self.indicator} {self.rise_db:.1f} dB over baseline {where}" + (
+            f", likely {self.cause}" if self.cause else ""
+        )
+
+
 class Result(msgspec.Struct, kw_only=True):
     """The lists have one figure for each letter of `axes`."""
 
@@ -21,7 +39,9 @@ class Result(msgspec.Struct, kw_only=True):
     alarm: bool = False
     model: str | None
     reason: str | None = None
+    evidence: Evidence | None = None
     incident: str | None = None
+    shaft_hz: float | None = None
     conditions: dict[str, float] = {}
     axes: str
     rms_ms2: list[float]
@@ -29,6 +49,7 @@ class Result(msgspec.Struct, kw_only=True):
     crest: list[float]
     velocity_mm_s: list[float] | None
     velocity_band_hz: tuple[float, float] | None
+    zone: Literal["A", "B", "C", "D"] | None = None
     lost_samples: int = 0
     replay: bool = False
     v: int = 1
@@ -45,6 +66,7 @@ class Incident(msgspec.Struct, kw_only=True):
     end_ns: int | None = None  # the last of them, once closed
     peak_score: float
     reason: str
+    evidence: Evidence | None = None
     model: str | None
     replay: bool = False
     v: int = 1

@@ -27,14 +27,17 @@ _EFFECTS = {
     "imbalance": ((5.0, 0.2, 0.0, 0.0), 0.0),
     "scratch": ((0.8, 0.6, 1.5, 1.0), 1.2),
     "cut": ((7.0, 1.5, 4.0, 2.0), 3.0),
+    "bearing": ((0.0, 0.0, 0.0, 0.0), 0.0),
 }
+BEARING_ORDER = 3.58  # a ball passes a pit in the outer race this often in one turn, and rings the housing
+_IMPACT_MS2 = 12.0
 
 
 @dataclass(frozen=True)
 class Damage:
     """A fault that grows evenly from nothing at `onset_s` to `severity` over `growth_s`."""
 
-    kind: Literal["imbalance", "scratch", "cut"]
+    kind: Literal["imbalance", "scratch", "cut", "bearing"]
     severity: float = 1.0
     onset_s: float = 0.0
     growth_s: float = 0.0
@@ -62,6 +65,7 @@ class Rotor:
             "wander": ([np.sqrt(1 - wander**2)], [1, -wander]),
             "turbulence": butter(1, min(200, 0.4 * rate_hz), fs=rate_hz),
             "mode": iirpeak(build.normal(40, 1.5), 6, fs=rate_hz),
+            "housing": ([1.0], iirpeak(0.3 * rate_hz, 8, fs=rate_hz)[1]),
         }
         self._memory: dict[str, Array] = {}
         self._noise = np.random.default_rng([unit, 1, seed])
@@ -84,6 +88,9 @@ class Rotor:
             passed = 1 / np.sqrt(1 + (2 * (k + 1) * shaft_hz / self.rate_hz) ** 8)  # the sensor's own low-pass
             wave = np.sin((k + 1) * angle + self._phases[:, k, None])
             force += self._orders[:, k, None] * ((1 + effect * severity) * passed) * wave
+        if self.damage and self.damage.kind == "bearing":
+            passes = np.diff(np.floor(np.append(self._angle, angle) * BEARING_ORDER / (2 * np.pi)))
+            force += _IMPACT_MS2 * np.array([[1], [0.6], [0.3]]) * self._filter("housing", passes * severity)
         force *= (shaft_hz / _FULL_HZ) ** 2 * (1 + 0.04 * gusts[1])
         felt = force + 1.5 * self._filter("mode", force) + self._offset + _SENSOR_NOISE_MS2 * white[5:]
         counts = np.clip(np.round(felt / LSB_MS2), -_FULL_SCALE_COUNTS, _FULL_SCALE_COUNTS - 1)
@@ -91,7 +98,7 @@ class Rotor:
         start_ns, samples = self.start_ns + span_ns(self._sample, self.rate_hz), (counts * LSB_MS2).astype(np.float32)
         frame = Frame(self.sensor, start_ns, self._sample, self.rate_hz, "xyz", samples)
         frame.conditions["throttle"] = command.astype(np.float32)
-        self._sample, self._angle = self._sample + count, float(angle[-1] % (2 * np.pi))
+        self._sample, self._angle = self._sample + count, float(angle[-1])
         return frame
 
     def _filter(self, name: str, signal: Array) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 from judder.arrays import Array, Floats
 from judder.dsp import resample, scalogram
 from judder.dsp.cwt import COLUMNS, ROWS
+from judder.dsp.envelope import envelope_line
 from judder.dsp.levels import measure, velocity_band
 from judder.errors import InputError
 from judder.messages.features import SCALOGRAM_STEPS, Features, Level
@@ -26,8 +27,8 @@ def extract(cuts: Sequence[Cut], profile: Profile | None) -> list[Features]:
         alike[window.rate_hz, window.axes, samples.shape[1], window.whole].append(i)
     features: dict[int, Features] = {}
     for (rate_hz, axes, length, whole), members in alike.items():
-        levels, centred, spectrum = measure(np.stack([cuts[i][1] for i in members]), rate_hz=rate_hz)
-        arrays = _arrays(centred, spectrum, axes, profile) if profile and whole else {}
+        measured = measure(np.stack([cuts[i][1] for i in members]), rate_hz=rate_hz)
+        levels, arrays = measured[0], _arrays(measured, axes, profile) if profile and whole else {}
         band = velocity_band(length, rate_hz)
         for row, i in enumerate(members):
             features[i] = Features(cuts[i][0], levels[row], band, {name: array[row] for name, array in arrays.items()})
@@ -63,7 +64,8 @@ def check_features(item: Features, profile: Profile | None) -> None:
 
 def _shapes(profile: Profile) -> dict[str, tuple[int, ...]]:
     axes = len(profile.axes)
-    return {"scalogram": (axes, ROWS, COLUMNS), "spectrum": (axes, profile.window_samples // 2 + 1)}
+    shapes = {"scalogram": (axes, ROWS, COLUMNS), "spectrum": (axes, profile.window_samples // 2 + 1)}
+    return shapes | {"band_levels": (axes, len(Level)), "envelope": (axes, 2)}
 
 
 def select_axes(array: Array, axes: str, wanted: str) -> Array:
@@ -73,14 +75,19 @@ def select_axes(array: Array, axes: str, wanted: str) -> Array:
     return np.stack([array[:, axes.index(a)] if a in axes else np.zeros_like(array[:, 0]) for a in wanted], axis=1)
 
 
-def _arrays(centred: Floats, spectrum: Floats, axes: str, profile: Profile) -> dict[str, Array]:
+def _arrays(measured: tuple[Floats, Floats, Floats], axes: str, profile: Profile) -> dict[str, Array]:
     """Arrays are made compact here, on every path, so that crossing a topic changes no result."""
-    signals = resample(select_axes(centred, axes, profile.axes), samples=profile.window_samples)
+    levels, signals, spectrum = (select_axes(array, axes, profile.axes) for array in measured)
+    if signals.shape[-1] != profile.window_samples:  # a detector compares like with like: the profile's band
+        levels, signals, spectrum = measure(resample(signals, samples=profile.window_samples), rate_hz=profile.rate_hz)
     image = scalogram(signals / np.float32(profile.reference_ms2), rate_hz=profile.rate_hz)
     image *= SCALOGRAM_STEPS
     image += 0.5
-    bins = profile.window_samples // 2 + 1
-    lines = np.zeros((*signals.shape[:2], bins), np.float16)
-    relative = select_axes(spectrum, axes, profile.axes)[..., :bins] / np.float32(profile.reference_ms2)
-    lines[..., : relative.shape[-1]] = np.minimum(relative, np.finfo(np.float16).max)
-    return {"scalogram": np.minimum(image, 255, out=image).astype(np.uint8), "spectrum": lines}
+    return {
+        "scalogram": np.minimum(image, 255, out=image).astype(np.uint8),
+        "spectrum": np.minimum(spectrum / np.float32(profile.reference_ms2), np.finfo(np.float16).max).astype(
+            np.float16
+        ),
+        "band_levels": levels,
+        "envelope": envelope_line(signals, rate_hz=profile.rate_hz),
+    }

@@ -89,16 +89,17 @@ class Stretch(msgspec.Struct):
             if -LARGEST_VALUE < low <= high < LARGEST_VALUE:
                 window.conditions[name] = low if low == high else float(values.mean(dtype=np.float64))
                 if high > low:
-                    window.swings[name] = high - low
+                    window.ranges[name] = low, high
         return window, block[: len(self.axes)]
 
     def _contradicting_rate(self) -> float | None:
         """Every recent interval must be off in the same direction, which jitter and one clock step never are."""
-        (first, first_ns), (last, last_ns) = self.marks[0], self.marks[-1]
+        marks = self.marks if len(self.marks) > 1 else [*self.marks, self.stamps[-1]]
+        (first, first_ns), (last, last_ns) = marks[0], marks[-1]
         declared_s, timed_s = (last - first) / self.rate_hz, (last_ns - first_ns) / 1e9
         if abs(timed_s - declared_s) <= RATE_TOLERANCE * declared_s + _STAMP_JITTER_S:
             return None
-        samples, elapsed_ns = np.diff(self.marks, axis=0).T
+        samples, elapsed_ns = np.diff(marks, axis=0).T
         errors = elapsed_ns / 1e9 * self.rate_hz / samples - 1
         if errors.min() > RATE_TOLERANCE or errors.max() < -RATE_TOLERANCE:
             return (last - first) / timed_s if timed_s > 0 else 0.0

@@ -1,0 +1,141 @@
+"""The commands that learn from files."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from judder.errors import InputError
+from judder_services.cli.output import print_figures, printable, say, training_bar
+from judder_services.cli.reading import Reader, reads_recordings
+
+if TYPE_CHECKING:
+    from judder_models.bundle import Card
+
+Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1)]
+Epochs = Annotated[int, typer.Option(min=1, help="The most epochs, of 25 steps each.")]
+Device = Annotated[str, typer.Option(help="auto, cpu or cuda.")]
+Format = Annotated[Literal["table", "json"], typer.Option("--format")]
+
+
+@reads_recordings
+def train(
+    files: Annotated[list[Path] | None, typer.Argument(help="Healthy recordings.", show_default=False)] = None,
+    *,
+    out: Annotated[Path, typer.Option(help="The folder for the bundle.")],
+    manifest: Annotated[Path | None, typer.Option(help="A CSV with path, and group, label, from_s, to_s.")] = None,
+    detector: Annotated[str | None, typer.Option(help="A detector other than the default.")] = None,
+    parent: Annotated[Path | None, typer.Option("--from", help="Keep this bundle's network; learn a baseline.")] = None,
+    sensitivity: Annotated[
+        float | None, typer.Option(min=0.2, max=5, help="Divides every margin; 1 by default.")
+    ] = None,
+    zones: Annotated[str | None, typer.Option(help="mm/s at which zones B, C and D begin, as 2.8,4.5,7.1.")] = None,
+    seed: Seed = 0,
+    epochs: Epochs = 20,
+    device: Device = "auto",
+    reader: Reader,
+) -> None:
+    """Learn a bundle from healthy recordings."""
+    from judder.recordings import Entry, read_manifest
+    from judder_models.bundle import Bundle
+
+    if bool(files) == bool(manifest):
+        raise InputError("give either recordings or --manifest")
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file; --out needs a folder")
+    materials = reader.healthy(read_manifest(manifest) if manifest else [Entry(path) for path in files or ()])
+    options = {"parent": Bundle.load(parent) if parent else None, "zones_mm_s": _zones(zones) if zones else None}
+
+    from judder_models.training import trainer
+    from judder_models.training.loop import Schedule
+
+    with training_bar() as progress:
+        bundle = trainer.train(
+            materials,
+            detector=detector,
+            sensitivity=sensitivity,
+            schedule=Schedule(epochs=epochs, seed=seed, device=device),
+            progress=progress,
+            **options,  # type: ignore[arg-type]
+        )
+    bundle.save(out)
+    reader.report()
+    print(f"bundle {bundle.card.id} ({bundle.card.detector}) is in {out}")
+    describe(bundle.card)
+
+
+def _zones(text: str) -> tuple[float, float, float]:
+    try:
+        b, c, d = map(float, text.split(","))
+        if 0 < b < c < d < 1e6:
+            return b, c, d
+    except ValueError:
+        pass
+    raise InputError(f"--zones needs three rising velocities in mm/s, as 2.8,4.5,7.1, not {text!r}")
+
+
+def describe(card: "Card") -> None:
+    profile, trained = card.profile, card.trained_on
+    print(f"profile: {profile.rate_hz:g} Hz, axes {profile.axes}, windows of {profile.window_samples} samples")
+    print(f"windows: {trained.training_windows} for training, {trained.held_out_windows} held out")
+    covered = (f"{name} {low:.4g} to {high:.4g}" for name, (low, high) in trained.conditions.items())
+    print(f"conditions covered: {', '.join(covered) or 'one; there is no throttle, rpm or clear shaft line'}")
+    if trained.trial:
+        print(f"at sensitivity {card.sensitivity:g}: {trained.trial}")
+    for warning in trained.warnings:
+        say(printable(f"warning: {warning}"))
+
+
+@reads_recordings
+def evaluate(
+    *,
+    manifest: Annotated[Path, typer.Option(help="A CSV with path and label, and group, from_s, to_s.")],
+    training: Annotated[
+        Path | None, typer.Option("--train", help="A manifest to train on, in place of a split.")
+    ] = None,
+    detector: Annotated[list[str] | None, typer.Option(help="A detector to train. May be repeated.")] = None,
+    model: Annotated[
+        list[Path] | None, typer.Option(help="A bundle to test, in place of training. May be repeated.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="A folder for figures.json and plots.")] = None,
+    output: Format = "table",
+    seed: Seed = 0,
+    epochs: Epochs = 20,
+    device: Device = "auto",
+    reader: Reader,
+) -> None:
+    """Compare detectors on labelled recordings, beside a plain RMS limit."""
+    import msgspec
+
+    from judder.recordings import read_manifest
+    from judder_models.bundle import Bundle
+
+    tested = read_manifest(manifest)
+    if unlabelled := [entry for entry in tested if not entry.label]:
+        raise InputError(f"{manifest}: {unlabelled[0].path.name} has no label; write healthy, or the fault's name")
+    if model and (training or detector):
+        raise InputError("--model is tested as it is, so it takes no --train or --detector")
+    recordings = {entry.path: reader.open(entry.path) for entry in tested}
+
+    from judder_models.evaluation import protocol
+    from judder_models.evaluation.figures import compare
+    from judder_models.training.loop import Schedule
+
+    if model:
+        contenders = protocol.contenders_of({str(path): Bundle.load(path) for path in model})
+    else:
+        trained, tested = (read_manifest(training), tested) if training else protocol.split(tested)
+        protocol.check_apart([entry for entry in trained if entry.is_healthy], tested)
+        materials, schedule = reader.healthy(trained), Schedule(epochs=epochs, seed=seed, device=device)
+        with training_bar() as progress:
+            contenders = protocol.train_contenders(detector or ["default"], materials, schedule, progress)
+    outcomes = compare(contenders, tested, recordings.__getitem__)
+    figures = [outcome.figures() for outcome in outcomes]
+    reader.report()
+    if out:
+        from judder_models.evaluation.plots import save_plots
+
+        out.mkdir(parents=True, exist_ok=True)
+        (out / "figures.json").write_bytes(msgspec.json.format(msgspec.json.encode(figures)))
+        save_plots(outcomes, out)
+    print_figures(figures, output)
