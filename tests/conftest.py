@@ -1,4 +1,5 @@
 import os
+import uuid
 
 import hypothesis
 import pytest
@@ -12,7 +13,7 @@ from judder_models.training.trainer import train
 from judder_services.bus.broker import free_port, local_broker
 from tests.support import flight
 from tests.support.cluster import Cluster
-from tests.support.servers import Influx
+from tests.support.servers import S3, Influx
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 hypothesis.settings.load_profile("seeded")
@@ -21,6 +22,7 @@ torch.set_num_threads(1)
 os.environ["OMP_NUM_THREADS"] = "1"
 for name in [name for name in os.environ if name.startswith("JUDDER_")]:
     del os.environ[name]
+os.environ.update(S3.environment)
 
 
 @pytest.fixture(scope="session")
@@ -42,6 +44,17 @@ def cluster(brokers):
 def influx(tmp_path):
     with Influx(tmp_path) as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    with S3(tmp_path_factory.mktemp("s3")) as server:
+        yield server
+
+
+@pytest.fixture(params=["folder", "s3"])
+def store_url(request, tmp_path):
+    return request.getfixturevalue("s3").url(uuid.uuid4().hex) if request.param == "s3" else str(tmp_path / "store")
 
 
 @pytest.fixture(scope="session")

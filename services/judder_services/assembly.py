@@ -6,7 +6,7 @@ from judder.errors import InputError
 from judder_services.bus.service import Service
 from judder_services.settings import Settings
 
-SERVICES = ("features", "scorer", "recorder")
+SERVICES = ("features", "scorer", "recorder", "archiver")
 
 
 def assemble(names: set[str], settings: Settings, model: Path | None) -> list[Service]:
@@ -17,6 +17,10 @@ def assemble(names: set[str], settings: Settings, model: Path | None) -> list[Se
         from judder_services.recorder import RecorderService
 
         services.append(RecorderService(settings))
+    if "archiver" in names:
+        from judder_services.archiver import ArchiverService
+
+        services.append(ArchiverService(settings))
     if names & {"features", "scorer"}:
         services.append(_pipeline(names, settings, model))
     return services
@@ -24,11 +28,17 @@ def assemble(names: set[str], settings: Settings, model: Path | None) -> list[Se
 
 def _pipeline(names: set[str], settings: Settings, model: Path | None) -> Service:
     from judder_models.bundle import Bundle
-    from judder_services.bundles import OneBundle
+    from judder_models.registry import Registry
+    from judder_services.bundles import Bundles, RegistryBundles
+    from judder_services.features import FeaturesService
 
-    bundles = OneBundle(Bundle.load(model) if model else None)
-    scorer = None
-    if "scorer" in names:
+    scoring, scorer = "scorer" in names, None
+    if model or not settings.registry:
+        bundles = Bundles(Bundle.load(model) if model else None, scoring=scoring)
+    else:
+        bundles = RegistryBundles(Registry(settings.store("registry")), settings.registry_poll_s, scoring=scoring)
+    _warm_up(scoring=scoring)
+    if scoring:
         import torch
         from prometheus_client import REGISTRY
 
@@ -37,9 +47,19 @@ def _pipeline(names: set[str], settings: Settings, model: Path | None) -> Servic
         torch.set_num_threads(settings.threads)
         scorer = ScorerService(settings, bundles.model)
         REGISTRY.register(scorer.fleet)
-    bundles.warm_up(scoring=scorer is not None)
-    if scorer and "features" not in names:
-        return scorer
-    from judder_services.features import FeaturesService
+    return scorer if scorer and "features" not in names else FeaturesService(settings, bundles, scorer)
 
-    return FeaturesService(settings, bundles, scorer)
+
+def _warm_up(*, scoring: bool) -> None:
+    """Compile the kernels now: doing it after joining the group would look like a dead worker."""
+    import numpy as np
+
+    from judder.messages.frames import Frame
+    from judder.windowing.features import features_of
+    from judder.windowing.profile import Profile
+    from judder_models.detection.default.detector import warm_up
+
+    noise = np.random.default_rng(0).normal(size=(3, 2048)).astype(np.float32)
+    (features,) = features_of([Frame("warm-up", 0, 0, 800.0, "xyz", noise)], Profile.for_rate(800.0, "xyz"))
+    if scoring:
+        warm_up(features[0])

@@ -19,11 +19,19 @@ def reframe(frames: Iterable[Frame], samples: int | None) -> Iterator[Frame]:
             frame = _joined(rest, frame)
         elif rest:
             yield rest
-        most = (MAX_FRAME_BYTES - 1000) // (4 * len(frame.axes) + 9 * len(frame.conditions))
-        *whole, rest = frame.split(min(samples or round(FRAME_S * frame.rate_hz), most))
+        *whole, rest = frame.split(min(samples or round(FRAME_S * frame.rate_hz), _most_samples(frame)))
         yield from whole
     if rest:
         yield rest
+
+
+def fitted(frames: Iterable[Frame]) -> Iterator[Frame]:
+    """Split only the frames that would pass the size limit."""
+    return (part for frame in frames for part in frame.split(_most_samples(frame)))
+
+
+def _most_samples(frame: Frame) -> int:
+    return (MAX_FRAME_BYTES - 1000) // (4 * len(frame.axes) + 9 * len(frame.conditions))
 
 
 def restamp(frames: Iterable[Frame], sensor: str, start_ns: int) -> Iterator[Frame]:

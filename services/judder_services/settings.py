@@ -3,12 +3,15 @@
 import os
 import tomllib
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field, FilePath, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, TomlConfigSettingsSource
 
 from judder.errors import InputError
+
+if TYPE_CHECKING:
+    from judder.storage import Store
 
 
 class Settings(BaseSettings):
@@ -54,6 +57,19 @@ class Settings(BaseSettings):
     silent_after_s: float = Field(default=30, gt=0)
     """Silence after which a sensor is shown as silent, or three of its usual pauses if that is longer."""
 
+    registry: str | None = None
+    """A folder or s3:// address for bundles and their assignments."""
+    registry_poll_s: float = Field(default=2, gt=0)
+    """How often services look for a promotion."""
+    archive: str | None = None
+    """A folder or s3:// address for frames, incidents and feedback."""
+    archive_flush_s: float = Field(default=600, gt=0)
+    """How much time goes into one file. Kafka holds the frames until it is published."""
+    archive_retention_days: float | None = Field(default=None, gt=0)
+    """Frames older than this are deleted, except around incidents. By default all are kept."""
+    archive_around_incidents_s: float = Field(default=600, ge=0)
+    """How much is kept for good before and after each incident."""
+
     influx_url: str | None = Field(default=None, pattern=r"^https?://")
     """Where the recorder writes."""
     influx_token: SecretStr = SecretStr("")
@@ -62,6 +78,13 @@ class Settings(BaseSettings):
     """The InfluxDB organisation."""
     influx_bucket: str = "judder"
     """The InfluxDB bucket or database. It must exist."""
+
+    def store(self, name: Literal["registry", "archive"]) -> "Store":
+        from judder.storage import Store
+
+        if not (url := getattr(self, name)):
+            raise InputError(f"this needs the {name}: give --{name} or set JUDDER_{name.upper()}")
+        return Store(url)
 
     @classmethod
     def settings_customise_sources(

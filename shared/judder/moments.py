@@ -3,11 +3,28 @@
 import re
 import time
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 from judder.errors import InputError
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+class Span(NamedTuple):
+    """From `start_ns` up to `end_ns`, in Unix time."""
+
+    start_ns: int
+    end_ns: int
+
+    def overlaps(self, other: "Span") -> bool:
+        return self.start_ns < other.end_ns and other.start_ns < self.end_ns
+
+    def widened(self, seconds: float) -> "Span":
+        return Span(self.start_ns - round(seconds * 1e9), self.end_ns + round(seconds * 1e9))
+
+
+ALL_TIME = Span(0, 2**62)
 
 
 def parse_moment(text: str) -> int:

@@ -22,7 +22,7 @@ WORN = Damage("imbalance", 0.3)
 
 def run(model, *frames):
     batches = list(score_frames(frames, model))
-    return [r for results, _ in batches for r in results], [i for _, incidents in batches for i in incidents]
+    return [r for batch in batches for r in batch.results], [i for batch in batches for i in batch.incidents]
 
 
 def verdicts(model, *frames):

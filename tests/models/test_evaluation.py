@@ -14,7 +14,7 @@ from tests.support import flight, judder, refusal, write_parquet
 
 
 def test_figures_of_a_worked_example(model):
-    template = next(score_frames([flight(2)], model))[0][0]
+    template = next(score_frames([flight(2)], model)).results[0]
     scores, alarms = [0.2, 0.4, 1.5, 0.6, 0.5, 2.0, 3.0, 4.0], [0, 0, 1, 0, 0, 0, 1, 1]
     results = [
         replace(

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec import Struct
 from msgspec.structs import replace
 
 from judder.errors import InputError
@@ -19,7 +20,7 @@ WHOLE = flight(10, throttle=np.linspace(20, 80, 8000))
 
 def cuts_of(frames):
     segmenter = Segmenter()
-    return [cut for frame in frames for cut in segmenter.push(frame, PROFILE)]
+    return [cut[:2] for frame in frames for cut in segmenter.push(frame, PROFILE)]
 
 
 def starts_of(frames):
@@ -45,8 +46,6 @@ def test_windows_are_1024_samples_every_512_with_their_mean_conditions():
 
 @given(st.lists(st.tuples(st.integers(1, 1500), st.integers(0, 2000), st.booleans()), min_size=1))
 def test_frame_sizes_overlaps_repeats_and_saved_state_change_nothing(steps):
-    from msgspec import Struct
-
     class Saved(Struct):
         v: int
         segmenter: Segmenter
@@ -55,7 +54,7 @@ def test_frame_sizes_overlaps_repeats_and_saved_state_change_nothing(steps):
     for size, overlap, repeated in [*steps, (8000, 0, False)]:
         if at < WHOLE.length:
             for frame in [WHOLE.cut(max(0, at - overlap), at + size)] * (1 + repeated):
-                cuts += segmenter.push(frame, PROFILE)
+                cuts += [cut[:2] for cut in segmenter.push(frame, PROFILE)]
             segmenter, at = unpack(pack(Saved(1, segmenter)), Saved, what="state").segmenter, at + size
     assert_same(cuts, cuts_of([WHOLE]))
 

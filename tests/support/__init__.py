@@ -44,7 +44,7 @@ def scored(bundle, path):
     return [json.loads(line) for line in output.splitlines()]
 
 
-def eventually(condition, seconds=120):
+def eventually(condition, seconds=90):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "gave up waiting"

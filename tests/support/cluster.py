@@ -27,7 +27,7 @@ class Cluster(ExitStack):
 
     @property
     def settings(self):
-        return Settings(**self.options)
+        return Settings(**{name: str(value) for name, value in self.options.items()})
 
     @property
     def env(self):

@@ -9,6 +9,8 @@ from urllib.error import HTTPError
 from urllib.parse import parse_qs, urlencode, urlparse
 from urllib.request import urlopen
 
+from pyarrow import fs
+
 from judder_services.bus.broker import free_port
 from judder_services.processes import await_ready, child
 from tests.support import program
@@ -81,3 +83,30 @@ class Prometheus(ExitStack):
     def query(self, text):
         answer = urlopen(f"http://127.0.0.1:{self.port}/api/v1/query", urlencode({"query": text}).encode())
         return json.load(answer)["data"]["result"]
+
+
+class S3(ExitStack):
+    """SeaweedFS. `environment` keeps the client from looking for credentials or a region anywhere else."""
+
+    environment = (
+        ("AWS_ACCESS_KEY_ID", "test"),
+        ("AWS_SECRET_ACCESS_KEY", "test-secret"),
+        ("AWS_DEFAULT_REGION", "us-east-1"),
+        ("AWS_EC2_METADATA_DISABLED", "true"),
+    )
+
+    def __init__(self, folder):
+        super().__init__()
+        ports = {
+            f"{part}.port{kind}": free_port() for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")
+        }
+        options = ["-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-s3", "-s3.port.iceberg=0"]
+        options += [f"-dir={folder}", "-master.volumeSizeLimitMB=64", *(f"-{k}={port}" for k, port in ports.items())]
+        process = self.enter_context(child([program("weed"), "server", *options], cwd=folder, **QUIET))
+        self.callback(process.kill)  # its orderly stop takes many seconds
+        self._port = ports["s3.port"]
+        await_ready(process, self._port, "/status")
+        fs.FileSystem.from_uri(self.url("") + "&allow_bucket_creation=true")[0].create_dir("judder")
+
+    def url(self, prefix):
+        return f"s3://judder/{prefix}?endpoint_override=127.0.0.1:{self._port}&scheme=http&region=us-east-1"

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from judder.messages.results import Incident, Result
+from judder.messages.results import JUDGED, Incident, Result
 
 OPEN_FAULTS, OPEN_WINDOWS = 4, 6  # a knock touches two windows
 CLOSE_WINDOWS, CLOSE_SCORE = 12, 0.8
@@ -18,7 +18,7 @@ class Persistence(msgspec.Struct):
 
     def step(self, result: Result, onset_ns: int | None = None) -> Incident | None:
         """Set the result's `alarm` and `incident`. Return the incident if it opens or closes here."""
-        judged = result.verdict in ("normal", "changed", "fault")
+        judged = result.verdict in JUDGED
         change = self._count(result, result.start_ns if onset_ns is None else onset_ns) if judged else None
         if self.incident:
             result.alarm, result.incident = True, self.incident.id
@@ -55,5 +55,6 @@ class Persistence(msgspec.Struct):
             evidence=result.evidence,
             model=result.model,
             replay=result.replay,
+            overwrite=result.overwrite,
         )
         return self.incident

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, Protocol
 import numpy as np
 
 from judder.arrays import Array, Floats
-from judder.messages.features import Features
+from judder.messages.features import SCALOGRAM_STEPS, Features, Window
 from judder.messages.results import Evidence
 from judder.windowing.profile import Profile
 from judder.windowing.stretch import RATE_TOLERANCE
@@ -68,9 +68,18 @@ class Detector(Protocol):
     def assess(self, observed: Observations, memories: Sequence[Memory]) -> list[Finding]:
         """Judge windows in order. `memories[i]` belongs to the sensor of window i."""
 
+    def usual_bands_db(self, window: Window) -> Floats | None:
+        """Return what `bands_db` is for a healthy window at this one's condition, if the baseline says."""
+
 
 def too_slow(item: Features, profile: Profile) -> str | None:
     """Say so if the window lacks the top of the profile's band."""
     if item.window.rate_hz < (1 - RATE_TOLERANCE) * profile.rate_hz:
         return f"{item.window.rate_hz:g} Hz is slower than the baseline's {profile.rate_hz:g} Hz"
     return None
+
+
+def bands_db(item: Features, profile: Profile) -> Floats:
+    """Return the typical amplitude of each scalogram row, `(axes, rows)`, in dB re 1 m/s²."""
+    amplitudes = np.expm1(item.arrays["scalogram"].mean(axis=-1, dtype=np.float32) / SCALOGRAM_STEPS)
+    return np.asarray(20 * np.log10(np.maximum(amplitudes, 0.01) * profile.reference_ms2), np.float32)

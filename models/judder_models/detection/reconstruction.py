@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from judder.arrays import Array
-from judder.messages.features import Features
+from judder.messages.features import Features, Window
 from judder.windowing.profile import Profile
 from judder_models.detection.observations import Calibration, Division, Finding, Memory, Observations, too_slow
 
@@ -22,6 +22,9 @@ class ReconstructionDetector:
 
     def assess(self, observed: Observations, memories: Sequence[Memory]) -> list[Finding]:
         return list(map(self._judge, observed.features, (observed.error / self._limit).tolist(), observed.live))
+
+    def usual_bands_db(self, window: Window) -> None:
+        return None
 
     def _judge(self, item: Features, ratio: float, live: Array) -> Finding:
         if not live.all():

@@ -2,24 +2,27 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 import msgspec
 import numpy as np
 
 from judder.arrays import Floats
+from judder.dsp import row_frequencies
 from judder.messages.features import Features
 from judder.messages.frames import Frame
-from judder.messages.results import Incident, Result
+from judder.messages.results import Bands, Incident, Result
 from judder.windowing.features import features_of
 from judder_models.bundle import NETWORK, Bundle
 from judder_models.detection import health
 from judder_models.detection.catalogue import detector_named
 from judder_models.detection.incidents import Persistence
-from judder_models.detection.observations import Finding, Memory, Observations
+from judder_models.detection.observations import Finding, Memory, Observations, bands_db
 from judder_models.detection.verdicts import result_of
 from judder_models.networks.autoencoder import Autoencoder
-from judder_models.networks.inference import Misfit, load_network, misfit
+from judder_models.networks.inference import load_network, misfit
 
 _networks: WeakValueDictionary[str, Autoencoder] = WeakValueDictionary()
 
@@ -34,6 +37,13 @@ class Model:
         self.network = _networks[digest] = _networks.get(digest) or load_network(bundle.weights)
         self.detector = detector_named(bundle.card.detector)(self.profile, bundle.baseline)
         self.sensor = health.SensorBaseline(*bundle.baseline["sensor"].tolist())
+
+    def bands(self, item: Features) -> Bands:
+        hz, usual = row_frequencies(rate_hz=self.profile.rate_hz), self.detector.usual_bands_db(item.window)
+        levels, baseline = (
+            None if a is None else a.astype(float).round(1).tolist() for a in (bands_db(item, self.profile), usual)
+        )
+        return Bands(self.profile.axes, hz.round(2).tolist(), levels or [], baseline)
 
 
 class Context(msgspec.Struct):
@@ -51,48 +61,68 @@ class Track(msgspec.Struct):
     persistence: Persistence = msgspec.field(default_factory=Persistence)
 
 
-def score(
-    features: Sequence[Features], tracks: Sequence[Track], models: Callable[[str], Model | None]
-) -> tuple[list[Result], list[Incident]]:
-    """Return a result for each window, and the incidents that open or close. `tracks[i]` is window i's sensor's."""
-    healths, contexts, zones = [], [], []
-    findings: list[Finding | None] = []
-    by_network: dict[Autoencoder, list[tuple[int, Model]]] = defaultdict(list)
-    for i, (item, track) in enumerate(zip(features, tracks, strict=True)):
-        model = models(item.window.model) if item.window.model else None
+class Scored(NamedTuple):
+    """A result for each window, and the incidents that opened or closed."""
+
+    features: Sequence[Features]
+    results: list[Result]
+    incidents: list[Incident]
+
+
+class _Case:
+    """One window on its way to a verdict."""
+
+    def __init__(self, item: Features, track: Track, model: Model | None) -> None:
         if track.context.model != item.window.model:
             track.context = Context(item.window.model)
-        contexts.append(track.context)
-        zones.append(model.zones_mm_s if model else None)
+        self.item, self.context, self.persistence, self.model = item, track.context, track.persistence, model
         usual = (model.profile.axes, model.sensor) if model else (item.window.axes, health.SensorBaseline())
-        healths.append(health.check(item, *usual))
-        findings.append(Finding(None, None) if model else None)
-        if model and any(healths[i].live):
-            by_network[model.network].append((i, model))
-
-    for network, members in by_network.items():
-        fit = misfit(network, [features[i] for i, _ in members], [contexts[i].latents for i, _ in members])
-        by_model: dict[Model, list[int]] = defaultdict(list)
-        for row, (_, model) in enumerate(members):
-            by_model[model].append(row)
-        for model, rows in by_model.items():
-            chosen = [members[row][0] for row in rows]
-            live = np.array([healths[i].live for i in chosen])
-            observed = Observations(
-                model.profile, [features[i] for i in chosen], live, *Misfit(*(a[rows] for a in fit))
-            )
-            for i, finding in zip(
-                chosen, model.detector.assess(observed, [contexts[i].memory for i in chosen]), strict=True
-            ):
-                findings[i] = finding
-
-    results = list(map(result_of, features, findings, healths, zones))
-    changes = [t.persistence.step(r, f and f.onset_ns) for t, r, f in zip(tracks, results, findings, strict=True)]
-    return results, [incident for incident in changes if incident]
+        self.health = health.check(item, *usual)
+        self.finding = Finding(None, None) if model else None
 
 
-def score_frames(frames: Iterable[Frame], model: Model) -> Iterator[tuple[list[Result], list[Incident]]]:
-    """Score one sensor from a fresh start, batch by batch."""
-    track = Track()
-    for features in features_of(frames, model.profile, model.id):
-        yield score(features, [track] * len(features), lambda _: model)
+def score(features: Sequence[Features], tracks: Sequence[Track], models: Sequence[Model | None]) -> Scored:
+    """Score windows in order, each with its sensor's track and its model."""
+    cases = list(map(_Case, features, tracks, models))
+    by_network: dict[Autoencoder, dict[Model, list[_Case]]] = defaultdict(lambda: defaultdict(list))
+    for case in cases:
+        if case.model and any(case.health.live):
+            by_network[case.model.network][case.model].append(case)
+    for network, by_model in by_network.items():
+        _assess(network, by_model)
+
+    scored = Scored(features, [], [])
+    for case in cases:
+        scored.results.append(
+            result_of(case.item, case.finding, case.health, case.model.zones_mm_s if case.model else None)
+        )
+        if incident := case.persistence.step(scored.results[-1], case.finding and case.finding.onset_ns):
+            if case.model and incident.state == "open":
+                incident.bands = case.model.bands(case.item)
+            scored.incidents.append(incident)
+    return scored
+
+
+def _assess(network: Autoencoder, by_model: dict[Model, list[_Case]]) -> None:
+    """One pass of the network serves all the baselines that share it."""
+    every = [case for cases in by_model.values() for case in cases]
+    error, residual = misfit(network, [case.item for case in every], [case.context.latents for case in every])
+    live, start = np.array([case.health.live for case in every]), 0
+    for model, cases in by_model.items():
+        rows, start = slice(start, start + len(cases)), start + len(cases)
+        observed = Observations(model.profile, [case.item for case in cases], live[rows], error[rows], residual[rows])
+        for case, finding in zip(
+            cases, model.detector.assess(observed, [c.context.memory for c in cases]), strict=True
+        ):
+            case.finding = finding
+
+
+def score_frames(frames: Iterable[Frame], model: Model | Callable[[str], Model | None]) -> Iterator[Scored]:
+    """Score frames from a fresh start, batch by batch. `model` may be a function of the sensor's id."""
+    model_of = cache(lambda sensor: model if isinstance(model, Model) else model(sensor))
+    tracks: dict[str, Track] = defaultdict(Track)
+    for features in features_of(frames, lambda sensor: getattr(model_of(sensor), "profile", None)):
+        models = [model_of(item.window.sensor) for item in features]
+        for item, chosen in zip(features, models, strict=True):
+            item.window.model = chosen.id if chosen else None
+        yield score(features, [tracks[item.window.sensor] for item in features], models)

@@ -55,5 +55,6 @@ def result_of(item: Features, finding: Finding | None, health: Health, zones_mm_
         velocity_band_hz=item.velocity_band_hz,
         zone=_ZONES[bisect(zones_mm_s, max(velocity))] if zones_mm_s and measured else None,
         lost_samples=window.lost_samples,
-        replay=window.replay,
+        replay=window.replay is not None,
+        overwrite=window.replay is not None and window.replay.overwrite,
     )

@@ -22,7 +22,7 @@ Scores = Callable[[Sequence[Features]], Array]  # one for each window, with the 
 
 def from_bundle(bundle: Bundle) -> Contender:
     model = Model(bundle)
-    return lambda frames: [result for results, _ in score_frames(frames, model) for result in results]
+    return lambda frames: [result for scored in score_frames(frames, model) for result in scored.results]
 
 
 def from_scores(scores: Scores, profile: Profile) -> Contender:

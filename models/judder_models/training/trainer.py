@@ -84,7 +84,9 @@ def _trial(bundle: Bundle, held_out: Sequence[Features]) -> Trial:
         item.window.model = model.id
     for start in range(0, len(held_out), BATCH_WINDOWS):
         batch = held_out[start : start + BATCH_WINDOWS]
-        opened += sum(incident.state == "open" for incident in score(batch, [track] * len(batch), lambda _: model)[1])
+        opened += sum(
+            incident.state == "open" for incident in score(batch, [track] * len(batch), [model] * len(batch)).incidents
+        )
     # A burst stands for the time until the next, but not for the night between two recordings.
     steps_s = np.diff([item.window.start_ns for item in held_out]) / 1e9
     pace_s = float(np.median(np.abs(steps_s))) if len(steps_s) else model.profile.hop_samples / model.profile.rate_hz

@@ -2,7 +2,7 @@
 
 import base64
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import msgspec
@@ -54,9 +54,9 @@ class Service:
         """Called about once a second even with no records."""
         raise NotImplementedError
 
-    def settle(self, *, leaving: bool) -> bool:
-        """Before a checkpoint: return whether all that was processed is safe, apart from outputs and states."""
-        return True
+    def settle(self, *, leaving: bool) -> Collection[int]:
+        """Before a checkpoint: return the partitions whose records are not yet safe, outputs and states aside."""
+        return ()
 
     def reject(self, record: Record, reason: object, part: bytes | None = None) -> Output:
         """Report a record, or only a `part` of it, that no second try can make acceptable."""

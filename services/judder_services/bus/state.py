@@ -11,6 +11,7 @@ import msgspec
 from kafka import TopicPartition
 
 from judder.errors import UnavailableError
+from judder.messages.frames import Replay
 from judder.messages.packing import pack, unpack
 from judder_services.bus import clients
 from judder_services.bus.reading import read_ranges, whole_ranges
@@ -22,7 +23,7 @@ _State = TypeVar("_State")
 Key = tuple[int, str]  # partition and sensor; a sensor's replayed data has a state of its own
 
 
-def key_of(partition: int, sensor: str, replay: bool) -> Key:
+def key_of(partition: int, sensor: str, replay: Replay | None) -> Key:
     return partition, f"{sensor}~replay" if replay else sensor
 
 

@@ -130,7 +130,7 @@ class Worker:
 
     async def _checkpoint(self, *, leaving: bool = False) -> None:
         self._checkpoint_at = time.monotonic()
-        settled = await asyncio.to_thread(self.service.settle, leaving=leaving)
+        held = await asyncio.to_thread(self.service.settle, leaving=leaving)
         deliveries, self._deliveries = self._deliveries, []
         await asyncio.gather(*deliveries)
         for store in self.service.stores:
@@ -138,6 +138,7 @@ class Worker:
             receipts = await asyncio.gather(*await self._send(changes.values()))
             store.written({key: receipt.offset for key, receipt in zip(changes, receipts, strict=True)})
         metrics.STATES.labels(self.service.name).set(sum(store.in_memory for store in self.service.stores))
-        if settled and self._positions != self._committed:
-            await self._consumer.commit_offsets(self._positions)
-            self._committed = dict(self._positions)
+        safe = {tp: at for tp, at in self._positions.items() if tp.partition not in held and at != self._committed[tp]}
+        if safe:
+            await self._consumer.commit_offsets(safe)
+            self._committed |= safe

@@ -1,21 +1,17 @@
 """The commands that learn from files."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from judder.errors import InputError
-from judder_services.cli.output import print_figures, printable, say, training_bar
+from judder_services.cli.options import Device, Epochs, Format, Seed
+from judder_services.cli.output import print_rows, printable, say, training_bar
 from judder_services.cli.reading import Reader, reads_recordings
 
 if TYPE_CHECKING:
     from judder_models.bundle import Card
-
-Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1)]
-Epochs = Annotated[int, typer.Option(min=1, help="The most epochs, of 25 steps each.")]
-Device = Annotated[str, typer.Option(help="auto, cpu or cuda.")]
-Format = Annotated[Literal["table", "json"], typer.Option("--format")]
 
 
 @reads_recordings
@@ -138,4 +134,4 @@ def evaluate(
         out.mkdir(parents=True, exist_ok=True)
         (out / "figures.json").write_bytes(msgspec.json.format(msgspec.json.encode(figures)))
         save_plots(outcomes, out)
-    print_figures(figures, output)
+    print_rows(figures, output)

@@ -32,14 +32,16 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
         print("  ".join(map(str.ljust, line, widths)).rstrip())
 
 
-def print_figures(rows: Sequence[Any], output: str) -> None:
-    """Print structs of one kind as a table or as JSON."""
+def print_rows(rows: Sequence[Any], output: str) -> None:
+    """Print structs or dicts of one kind, as a table or as JSON."""
     import msgspec
 
     if output == "json":
         print(msgspec.json.format(msgspec.json.encode(rows)).decode())
-    elif rows:
-        print_table(rows[0].__struct_fields__, map(msgspec.structs.astuple, rows))
+    elif plain := msgspec.to_builtins(rows):
+        print_table(list(plain[0]), (list(row.values()) for row in plain))
+    else:
+        say("nothing to show")
 
 
 def _cell(value: object) -> str:

@@ -1,30 +1,27 @@
 """`judder score`."""
 
 import sys
-from collections import Counter
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from judder.errors import InputError
+from judder_services.cli.options import Lines, Report
 from judder_services.cli.output import ALARM, BAD_INPUT, complain, print_table
 from judder_services.cli.reading import Reader, reads_recordings
 
 
 @reads_recordings
 def score(
-    files: Annotated[list[str], typer.Argument(help="Recordings.", show_default=False)],
+    files: Annotated[list[str], typer.Argument(help="Recordings, or folders of them.", show_default=False)],
     *,
     model: Annotated[Path, typer.Option(help="A bundle's folder.")],
-    output: Annotated[
-        Literal["table", "jsonl"], typer.Option("--format", help="A line for each file, or window.")
-    ] = "table",
+    output: Lines = "table",
+    report: Report = None,
     reader: Reader,
 ) -> None:
-    """Score recordings. Exits with 1 if an alarm was raised."""
-    import msgspec
-
+    """Score recordings. Exits with 1 if an alarm was raised, and with 2 if a file could not be read."""
     from judder.messages.results import encode_lines
     from judder_models.bundle import Bundle
     from judder_services.settings import load_settings
@@ -34,28 +31,31 @@ def score(
     import torch
 
     from judder_models.detection.scorer import Model, score_frames
+    from judder_models.reporting.story import Story
 
     torch.set_num_threads(settings.threads)
-    loaded, status, rows = Model(bundle), 0, []
+    loaded, stories, problems = Model(bundle), [], []
     for path in files:
-        verdicts: Counter[str] = Counter()
-        opened = []
+        story = Story(path, loaded, pictured=report is not None)
         try:
             recording = reader.open(path)
-            for results, incidents in score_frames(recording, loaded):
-                verdicts.update(result.verdict for result in results)
-                opened += [incident for incident in incidents if incident.state == "open"]
+            for scored in score_frames(map(story.watch, recording), loaded):
+                story.add(scored)
                 if output == "jsonl":
-                    lines = [msgspec.structs.asdict(result) for result in results]
-                    sys.stdout.buffer.write(encode_lines([recording.locate(line) for line in lines]))
-            reader.report()
-            if not verdicts:
-                raise InputError(f"{path}: not enough data for one window")
-            rows.append((path, verdicts.total(), len(opened), ", ".join(f"{n} {v}" for v, n in verdicts.most_common())))
+                    sys.stdout.buffer.write(encode_lines(map(recording.locate, scored.results)))
+            stories.append(story)
         except InputError as error:
+            problems.append(str(error))
             complain(error)
-            status = BAD_INPUT
-        status = max(status, ALARM if opened else 0)
-    if output == "table" and rows:
-        print_table(("recording", "windows", "incidents", "verdicts"), rows)
-    raise typer.Exit(status)
+        reader.report()
+    if output == "table" and stories:
+        rows = ((story.name, *story.summary.conclude()) for story in stories)
+        print_table(("recording", "verdict", "reason"), rows)
+    for story in stories:
+        if output == "jsonl" and not story.summary.verdicts:
+            complain(f"{story.name}: not enough data for one window")
+    if report:
+        from judder_models.reporting.page import write_report
+
+        write_report(stories, problems, report)
+    raise typer.Exit(BAD_INPUT if problems else ALARM if any(story.summary.incidents for story in stories) else 0)

@@ -8,10 +8,9 @@ from typing import Annotated
 import typer
 
 from judder.errors import UnavailableError
+from judder_services.cli.options import ArchiveUrl, Brokers, RegistryUrl
 from judder_services.cli.output import say
 from judder_services.cli.reading import Reader, reads_recordings
-
-Brokers = Annotated[str | None, typer.Option(help="host:port of Kafka, in place of JUDDER_BROKERS.")]
 
 
 def demo(seconds: Annotated[float, typer.Option(min=1, help="How long to stream, after training.")] = 40) -> None:
@@ -68,11 +67,15 @@ def play(
 
 
 def serve(
-    services: Annotated[list[str], typer.Argument(help="Any of: features scorer recorder.", show_default=False)],
+    services: Annotated[
+        list[str], typer.Argument(help="Any of: features scorer recorder archiver.", show_default=False)
+    ],
     model: Annotated[Path | None, typer.Option(help="One bundle for every sensor.")] = None,
     port: Annotated[int | None, typer.Option(help="Serve /metrics, /healthz and /readyz here.")] = None,
     host: Annotated[str | None, typer.Option(help="The address to listen on; 127.0.0.1 by default.")] = None,
     brokers: Brokers = None,
+    registry: RegistryUrl = None,
+    archive: ArchiveUrl = None,
 ) -> None:
     """Run services in this process."""
     import asyncio
@@ -83,7 +86,7 @@ def serve(
     from judder_services.bus.topics import ensure_topics
     from judder_services.settings import load_settings
 
-    settings = load_settings(brokers=brokers, host=host)
+    settings = load_settings(brokers=brokers, host=host, registry=registry, archive=archive)
     assembled = assemble(set(services), settings, model)
     ensure_topics(settings)
     logging.basicConfig(level=logging.ERROR, format="%(asctime)s %(levelname)s %(name)s: %(message)s")

@@ -1,9 +1,8 @@
 """The features service: frames in, features out."""
 
 import time
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 import msgspec
 import numpy as np
@@ -14,8 +13,8 @@ from judder.messages.frames import LARGEST_VALUE, Frame, decode_frame
 from judder.messages.packing import pack
 from judder.windowing.features import BATCH_WINDOWS, extract
 from judder.windowing.profile import Profile
-from judder.windowing.segmenter import Segmenter
-from judder.windowing.stretch import Cut
+from judder.windowing.segmenter import Cut, Segmenter
+from judder_services.bundles import Bundles
 from judder_services.bus.service import Output, Record, Service
 from judder_services.bus.state import Key, StateStore, key_of
 from judder_services.bus.topics import Topic
@@ -24,13 +23,8 @@ from judder_services.settings import Settings
 Keyed = list[tuple[Key, Features]]
 
 
-class Assignments(Protocol):
-    def assigned(self, sensor: str) -> tuple[str, Profile] | None:
-        """Return the id and the profile of the sensor's bundle."""
-
-
 class NextStage(Protocol):
-    stores: Sequence[StateStore]  # type: ignore[type-arg]
+    stores: Sequence[StateStore[Any]]
 
     def release(self) -> None: ...
 
@@ -50,9 +44,9 @@ class FeaturesService(Service):
 
     name, inputs = "features", (Topic.FRAMES,)
 
-    def __init__(self, settings: Settings, assignments: Assignments, next_stage: NextStage | None = None) -> None:
+    def __init__(self, settings: Settings, bundles: Bundles, next_stage: NextStage | None = None) -> None:
         self._states = StateStore(Topic.FEATURES_STATE, SensorState, settings)
-        self._assignments, self._next_stage = assignments, next_stage
+        self._bundles, self._next_stage = bundles, next_stage
         self.stores = [*(next_stage.stores if next_stage else ()), self._states]
         self._ends: dict[int, int] = {}
         self._decoded: list[Frame | InputError] = []
@@ -73,19 +67,22 @@ class FeaturesService(Service):
                 firsts.setdefault(key_of(record.partition, frame.sensor, frame.replay), (record, frame))
         for store in self.stores:
             store.wake(firsts)
-        return any([self._choose_model(key, *first) for key, first in firsts.items()])  # noqa: C419
+        return sum(self._choose_model(key, *first) for key, first in firsts.items()) > 0
 
     def _choose_model(self, key: Key, record: Record, frame: Frame) -> bool:
-        model, profile = self._assignments.assigned(frame.sensor) or (None, None)
-        if (state := self._states.peek(key)) and state.model == model:
-            return False
+        model, profile = self._bundles.assigned(frame.sensor) or (None, None)
+        if state := self._states.peek(key):
+            # An earlier worker may already have sent these windows, and they must come out the same again.
+            repeating = record.offset < self._ends[record.partition] and self._bundles.keeps_old_bundles
+            if repeating or state.model == model:
+                return False
         state = self._states.change(key)
         state.model, state.profile, state.epoch = model, profile, max(state.epoch + 1, time.time_ns())
         return True
 
     def process(self, records: Sequence[Record]) -> list[Output]:
         outputs: list[Output] = []
-        pending: list[tuple[Key, Profile | None, Cut]] = []
+        pending: list[tuple[Key, Cut]] = []
         decoded, self._decoded = self._decoded, []
         for record, frame in zip(records, decoded, strict=True):
             try:
@@ -102,7 +99,7 @@ class FeaturesService(Service):
                 del pending[:BATCH_WINDOWS]
         return outputs + self._hand_on(pending)
 
-    def _apply(self, record: Record, frame: Frame) -> Iterator[tuple[Key, Profile | None, Cut]]:
+    def _apply(self, record: Record, frame: Frame) -> Iterator[tuple[Key, Cut]]:
         key = key_of(record.partition, frame.sensor, frame.replay)
         known = self._states.peek(key)
         # An offset past the end belongs to a topic that has since been made anew.
@@ -110,17 +107,12 @@ class FeaturesService(Service):
             return
         state = self._states.change(key)
         state.offset = record.offset
-        for cut in state.segmenter.push(frame, state.profile or Profile.for_rate(frame.rate_hz, frame.axes)):
-            cut[0].model, cut[0].epoch = state.model, state.epoch
-            yield key, state.profile, cut
+        for cut in state.segmenter.push(frame, state.profile):
+            cut.window.model, cut.window.epoch = state.model, state.epoch
+            yield key, cut
 
-    def _hand_on(self, pending: list[tuple[Key, Profile | None, Cut]]) -> list[Output]:
-        by_profile = defaultdict(list)
-        for key, profile, cut in pending:
-            by_profile[profile].append((key, cut))
-        batch: Keyed = []
-        for profile, members in by_profile.items():
-            batch += zip((key for key, _ in members), extract([cut for _, cut in members], profile), strict=True)
+    def _hand_on(self, pending: list[tuple[Key, Cut]]) -> list[Output]:
+        batch = list(zip((key for key, _ in pending), extract([cut for _, cut in pending]), strict=True))
         if self._next_stage:
             return self._next_stage.take(batch)
         return [Output(Topic.FEATURES, key[0], item.window.sensor.encode(), pack(item)) for key, item in batch]

@@ -11,6 +11,8 @@ def result_line(result: Result) -> str:
     fields: dict[str, Any] = {
         name: getattr(result, name) for name in ("score", "novelty", "verdict", "alarm", "model", "reason", "incident")
     }
+    fields |= {name: fields[name] or "" for name in ("reason", "incident")}  # an absent field would not overwrite
+    fields |= {"shaft_hz": result.shaft_hz, "zone": result.zone}
     for name in "rms_ms2", "peak_ms2", "crest", "velocity_mm_s":
         fields |= {
             f"{name}_{axis}": value for axis, value in zip(result.axes, getattr(result, name) or (), strict=False)
@@ -25,7 +27,7 @@ def incident_line(incident: Incident) -> str:
 
 
 def _line(measurement: str, message: Result | Incident, fields: dict[str, Any]) -> str:
-    point = Point(f"replayed_{measurement}" if message.replay else measurement)
+    point = Point(f"replayed_{measurement}" if message.replay and not message.overwrite else measurement)
     point.tag("sensor", message.sensor).time(message.start_ns)
     for name, value in fields.items():
         point.field(name, value)

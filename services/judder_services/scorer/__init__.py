@@ -8,6 +8,7 @@ import msgspec
 
 from judder.errors import InputError
 from judder.messages.features import Features, decode_features
+from judder.messages.frames import Replay
 from judder.messages.results import Result, encode_lines
 from judder.windowing.features import BATCH_WINDOWS, check_features
 from judder_models.detection.scorer import Model, Track, score
@@ -22,12 +23,13 @@ class SensorState(msgspec.Struct):
     track: Track = msgspec.field(default_factory=Track)
     applied: tuple[int, int] = (0, 0)  # epoch and index of the last window
     status: Status | None = None
+    replay: Replay | None = None
 
 
 class ScorerService(Service):
     name, inputs = "scorer", (Topic.FEATURES,)
 
-    def __init__(self, settings: Settings, models: Callable[[str], Model | None]) -> None:
+    def __init__(self, settings: Settings, models: Callable[[str | None], Model | None]) -> None:
         self.fleet, self._models = Fleet(settings), models
         self._states = StateStore(Topic.SCORER_STATE, SensorState, settings, on_load=self._show)
         self.stores = [self._states]
@@ -40,7 +42,7 @@ class ScorerService(Service):
         for record in records:
             try:
                 item = decode_features(record.value or b"")
-                model = self._models(item.window.model) if item.window.model else None
+                model = self._models(item.window.model)
                 check_features(item, model.profile if model else None)
                 batch.append((key_of(record.partition, item.window.sensor, item.window.replay), item))
             except InputError as error:
@@ -58,12 +60,15 @@ class ScorerService(Service):
             if known is None or position > known.applied:
                 state = self._states.change(key)
                 state.applied = position
-                fresh.append((key, item, state))
-        results, incidents = score([item for _, item, _ in fresh], [state.track for *_, state in fresh], self._models)
+                if state.replay != item.window.replay:
+                    state.replay, state.track = item.window.replay, Track()
+                fresh.append((key, item, state, state.track))
+        features, tracks = [item for _, item, _, _ in fresh], [track for *_, track in fresh]
+        _, results, incidents = score(features, tracks, [self._models(item.window.model) for item in features])
 
         now_s, partitions = time.time(), {}
         by_partition: dict[int, list[Result]] = defaultdict(list)
-        for (key, _, state), result in zip(fresh, results, strict=True):
+        for (key, _, state, _), result in zip(fresh, results, strict=True):
             by_partition[key[0]].append(result)
             partitions[result.sensor] = key[0]
             if not result.replay:

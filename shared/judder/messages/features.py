@@ -5,6 +5,7 @@ from enum import IntEnum
 import msgspec
 
 from judder.arrays import Array, Floats
+from judder.messages.frames import Replay
 from judder.messages.packing import unpack
 
 SCALOGRAM_STEPS = 32  # a stored scalogram counts in 1/32 of log(1 + |CWT|), about 0.27 dB
@@ -40,7 +41,7 @@ class Window(msgspec.Struct):
     whole: bool = True  # false for what was left of stretches too short to fill a window
     lost_samples: int = 0
     timed_rate_hz: float | None = None  # set where the timestamps contradict `rate_hz`
-    replay: bool = False
+    replay: Replay | None = None
     model: str | None = None
     epoch: int = 0  # (epoch, index) only grows for a sensor, which tells a repeated window from a new one
     index: int = 0

@@ -1,5 +1,6 @@
 """The frame: a run of samples from one sensor."""
 
+import math
 import re
 from collections.abc import Iterator
 from typing import Literal
@@ -10,6 +11,7 @@ import numpy as np
 from judder.arrays import Floats
 from judder.errors import InputError
 from judder.messages.packing import pack, unpack
+from judder.moments import Span
 
 MAX_FRAME_BYTES = 1_000_000
 MAX_CONDITIONS = 8
@@ -17,6 +19,13 @@ MIN_RATE_HZ, MAX_RATE_HZ = 10.0, 500_000.0
 LARGEST_VALUE = 1e8  # a sample or a condition beyond this counts as not finite
 _EARLIEST_NS, _LATEST_NS = 946_684_800 * 10**9, 4_102_444_800 * 10**9
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
+
+
+class Replay(msgspec.Struct, frozen=True):
+    """Marks data that pages nobody. Each `run` is scored from a fresh start."""
+
+    run: int = 0
+    overwrite: bool = False  # its results take the place of the live ones
 
 
 class Frame(msgspec.Struct):
@@ -29,7 +38,7 @@ class Frame(msgspec.Struct):
     axes: str
     samples: Floats
     conditions: dict[str, float | Floats] = {}
-    replay: bool = False
+    replay: Replay | None = None
 
     @property
     def length(self) -> int:
@@ -49,6 +58,15 @@ class Frame(msgspec.Struct):
             conditions={k: v[start:stop] if isinstance(v, np.ndarray) else v for k, v in self.conditions.items()},
         )
 
+    def during(self, span: Span) -> "Frame | None":
+        """Return the samples that lie in the span, if there are any."""
+        if span.start_ns <= self.start_ns and self.end_ns <= span.end_ns:
+            return self
+        start, stop = (
+            min(max(math.ceil((at - self.start_ns) * self.rate_hz / 1e9 - 1e-3), 0), self.length) for at in span
+        )
+        return self.cut(start, stop) if start < stop else None
+
     def split(self, samples: int) -> Iterator["Frame"]:
         return (self.cut(start, start + samples) for start in range(0, self.length, samples))
 
@@ -65,6 +83,8 @@ class _Wire(msgspec.Struct, omit_defaults=True):
     samples: bytes
     conditions: dict[str, float | list[float] | None] | None = None
     replay: bool = False
+    replay_run: int = 0
+    overwrite: bool = False
 
 
 def span_ns(samples: int, rate_hz: float) -> int:
@@ -98,7 +118,10 @@ def encode_frame(frame: Frame) -> bytes:
         conditions[name] = float(values[0]) if (values == values[0]).all() else values.tolist()
     samples = frame.samples.T.astype("<f4", copy=False).tobytes()
     clock = frame.start_ns, frame.first_sample, frame.rate_hz
-    return pack(_Wire(1, frame.sensor, *clock, frame.axes, "f4", 1.0, samples, conditions or None, frame.replay))
+    wire = _Wire(1, frame.sensor, *clock, frame.axes, "f4", 1.0, samples, conditions or None)
+    if frame.replay:
+        wire.replay, wire.replay_run, wire.overwrite = True, frame.replay.run, frame.replay.overwrite
+    return pack(wire)
 
 
 def decode_frame(data: bytes) -> Frame:
@@ -121,7 +144,8 @@ def decode_frame(data: bytes) -> Frame:
         samples = np.multiply(rows.T, np.float32(wire.scale), order="C")
         conditions = _conditions(wire.conditions or {}, length)
     clock = check_start(wire.start_ns), wire.first_sample, check_rate(wire.rate_hz)
-    return Frame(check_name(wire.sensor), *clock, wire.axes, samples, conditions, wire.replay)
+    replay = Replay(wire.replay_run, wire.overwrite) if wire.replay else None
+    return Frame(check_name(wire.sensor), *clock, wire.axes, samples, conditions, replay)
 
 
 def _conditions(given: dict[str, float | list[float] | None], length: int) -> dict[str, float | Floats]:

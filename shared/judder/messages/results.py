@@ -1,12 +1,17 @@
 """What judder says: a result for each window, and an incident for faults that persist."""
 
+import re
 from typing import Literal
 
 import msgspec
 
+from judder.errors import InputError
+from judder.messages.frames import check_name
 from judder.messages.packing import unpack
+from judder.moments import ALL_TIME, Span
 
 Verdict = Literal["normal", "changed", "fault", "idle", "unfamiliar", "sensor_fault", "no_model"]
+JUDGED = ("normal", "changed", "fault")  # the verdicts that are about the machine
 
 
 class Evidence(msgspec.Struct):
@@ -52,7 +57,17 @@ class Result(msgspec.Struct, kw_only=True):
     zone: Literal["A", "B", "C", "D"] | None = None
     lost_samples: int = 0
     replay: bool = False
+    overwrite: bool = False
     v: int = 1
+
+
+class Bands(msgspec.Struct):
+    """The level of each scalogram row on each axis, in dB re 1 m/s²."""
+
+    axes: str
+    hz: list[float]
+    levels_db: list[list[float]]
+    baseline_db: list[list[float]] | None
 
 
 class Incident(msgspec.Struct, kw_only=True):
@@ -68,8 +83,14 @@ class Incident(msgspec.Struct, kw_only=True):
     reason: str
     evidence: Evidence | None = None
     model: str | None
+    bands: Bands | None = None  # as it opened
     replay: bool = False
+    overwrite: bool = False
     v: int = 1
+
+    @property
+    def span(self) -> Span:
+        return Span(self.start_ns, self.end_ns or ALL_TIME.end_ns)
 
 
 encode_lines = msgspec.json.Encoder().encode_lines
@@ -80,4 +101,7 @@ def decode_results(data: bytes) -> list[Result]:
 
 
 def decode_incident(data: bytes) -> Incident:
-    return unpack(data, Incident, what="incident", codec=msgspec.json)
+    incident = unpack(data, Incident, what="incident", codec=msgspec.json)
+    if not re.fullmatch(rf"{re.escape(check_name(incident.sensor))}-\d{{1,19}}", incident.id):  # both name files
+        raise InputError(f"{incident.id[:100]!r} is not the id of an incident of {incident.sensor}")
+    return incident

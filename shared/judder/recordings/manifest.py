@@ -10,6 +10,7 @@ from pathlib import Path
 
 from judder.errors import InputError
 from judder.messages.frames import Frame
+from judder.moments import Span
 from judder.recordings import cells
 
 _COLUMNS = {"path": "path", "group": "group", "label": "label", "froms": "from_s", "tos": "to_s"}
@@ -32,16 +33,13 @@ class Entry:
 
     def clip(self, frames: Iterable[Frame]) -> Iterator[Frame]:
         """Keep the samples within the span."""
-        origin_ns = None
+        span = None
         for frame in frames:
-            origin_ns = frame.start_ns if origin_ns is None else origin_ns
-            at_s = (frame.start_ns - origin_ns) / 1e9
-            if at_s > self.to_s:
+            span = span or Span(*(frame.start_ns + round(min(at_s, 1e9) * 1e9) for at_s in (self.from_s, self.to_s)))
+            if frame.start_ns >= span.end_ns:
                 return
-            start = max(0, math.ceil((self.from_s - at_s) * frame.rate_hz - 1e-6))
-            stop = int(min(frame.length, (self.to_s - at_s) * frame.rate_hz + 1e-6))
-            if start < stop:
-                yield frame.cut(start, stop)
+            if inside := frame.during(span):
+                yield inside
 
 
 def read_manifest(path: Path) -> list[Entry]:

@@ -8,12 +8,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 
 from judder.arrays import Array, Floats
 from judder.errors import InputError
 from judder.messages.frames import MIN_RATE_HZ, Frame, check_rate, span_ns
+from judder.messages.results import Result
 from judder.recordings.clock import Clock, Piece
 from judder.recordings.columns import AXES, CONDITIONS, assign_roles
 from judder.recordings.formats import open_table
@@ -64,11 +66,12 @@ class Recording:
     def duration_ns(self) -> int:
         return max(frame.end_ns for frame in self) - self.origin_ns
 
-    def locate(self, result: dict[str, Any]) -> dict[str, Any]:
-        """Give a result, as a dict, its place in this file in place of its sensor and its Unix times."""
-        del result["sensor"]
-        start_s, end_s = (max(0, result.pop(name) - self.origin_ns) / 1e9 for name in ("start_ns", "end_ns"))
-        return {"start_s": round(start_s, 6), "end_s": round(end_s, 6), "source": self.name} | result
+    def locate(self, result: Result) -> dict[str, Any]:
+        """Return a result with its place in this file, in place of its sensor and its Unix times."""
+        fields = msgspec.structs.asdict(result)
+        del fields["sensor"]
+        start_s, end_s = (max(0, fields.pop(name) - self.origin_ns) / 1e9 for name in ("start_ns", "end_ns"))
+        return {"start_s": round(start_s, 6), "end_s": round(end_s, 6), "source": self.name} | fields
 
     def _even_pieces(self) -> Iterator[Piece]:
         if not (rate_hz := self._options.rate_hz or self._table.rate_hz):

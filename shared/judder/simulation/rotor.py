@@ -27,6 +27,7 @@ _EFFECTS = {
     "imbalance": ((5.0, 0.2, 0.0, 0.0), 0.0),
     "scratch": ((0.8, 0.6, 1.5, 1.0), 1.2),
     "cut": ((7.0, 1.5, 4.0, 2.0), 3.0),
+    "looseness": ((0.0, 1.0, 6.0, 6.0), 0.0),
     "bearing": ((0.0, 0.0, 0.0, 0.0), 0.0),
 }
 BEARING_ORDER = 3.58  # a ball passes a pit in the outer race this often in one turn, and rings the housing
@@ -37,7 +38,7 @@ _IMPACT_MS2 = 12.0
 class Damage:
     """A fault that grows evenly from nothing at `onset_s` to `severity` over `growth_s`."""
 
-    kind: Literal["imbalance", "scratch", "cut", "bearing"]
+    kind: Literal["imbalance", "scratch", "cut", "looseness", "bearing"]
     severity: float = 1.0
     onset_s: float = 0.0
     growth_s: float = 0.0

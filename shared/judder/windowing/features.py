@@ -1,7 +1,8 @@
 """From windows to features, in batches."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -14,40 +15,42 @@ from judder.errors import InputError
 from judder.messages.features import SCALOGRAM_STEPS, Features, Level
 from judder.messages.frames import Frame, check_name, check_rate
 from judder.windowing.profile import Profile
-from judder.windowing.segmenter import Segmenter
-from judder.windowing.stretch import Cut
+from judder.windowing.segmenter import Cut, Segmenter
 
 BATCH_WINDOWS = 128
 
 
-def extract(cuts: Sequence[Cut], profile: Profile | None) -> list[Features]:
+def extract(cuts: Sequence[Cut]) -> list[Features]:
     """Return the features of each window, in order. Without a profile only levels are measured."""
-    alike: dict[tuple[float, str, int, bool], list[int]] = defaultdict(list)
-    for i, (window, samples) in enumerate(cuts):
-        alike[window.rate_hz, window.axes, samples.shape[1], window.whole].append(i)
+    alike: dict[tuple[float, str, int, Profile | None], list[int]] = defaultdict(list)
+    for i, (window, samples, profile) in enumerate(cuts):
+        alike[window.rate_hz, window.axes, samples.shape[1], profile if window.whole else None].append(i)
     features: dict[int, Features] = {}
-    for (rate_hz, axes, length, whole), members in alike.items():
-        measured = measure(np.stack([cuts[i][1] for i in members]), rate_hz=rate_hz)
-        levels, arrays = measured[0], _arrays(measured, axes, profile) if profile and whole else {}
+    for (rate_hz, axes, length, profile), members in alike.items():
+        measured = measure(np.stack([cuts[i].samples for i in members]), rate_hz=rate_hz)
+        levels, arrays = measured[0], _arrays(measured, axes, profile) if profile else {}
         band = velocity_band(length, rate_hz)
         for row, i in enumerate(members):
-            features[i] = Features(cuts[i][0], levels[row], band, {name: array[row] for name, array in arrays.items()})
+            features[i] = Features(
+                cuts[i].window, levels[row], band, {name: array[row] for name, array in arrays.items()}
+            )
     return [features[i] for i in range(len(cuts))]
 
 
-def features_of(frames: Iterable[Frame], profile: Profile, model: str | None = None) -> Iterator[list[Features]]:
-    """Take one sensor's frames from a fresh start to batches of features."""
-    segmenter = Segmenter()
-    cuts: list[Cut] = []
-    for frame in frames:
-        for window, samples in segmenter.push(frame, profile):
-            window.model = model
-            cuts.append((window, samples))
-            if len(cuts) == BATCH_WINDOWS:
-                yield extract(cuts, profile)
-                cuts = []
-    if cuts:
-        yield extract(cuts, profile)
+def features_of(
+    frames: Iterable[Frame], profile: Profile | Callable[[str], Profile | None]
+) -> Iterator[list[Features]]:
+    """Take frames from a fresh start to batches of features. `profile` may be a function of the sensor's id."""
+    segmenters: dict[str, Segmenter] = defaultdict(Segmenter)
+    cuts = (
+        cut
+        for frame in frames
+        for cut in segmenters[frame.sensor].push(
+            frame, profile if isinstance(profile, Profile) else profile(frame.sensor)
+        )
+    )
+    while batch := list(islice(cuts, BATCH_WINDOWS)):
+        yield extract(batch)
 
 
 def check_features(item: Features, profile: Profile | None) -> None:

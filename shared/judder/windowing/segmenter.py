@@ -1,17 +1,27 @@
 """Sliding windows over frames of any length, whatever repeats, overlaps, gaps and restarts they come with."""
 
+from typing import NamedTuple
+
 import msgspec
 
+from judder.arrays import Floats
 from judder.errors import InputError
-from judder.messages.frames import Frame, span_ns
+from judder.messages.features import Window
+from judder.messages.frames import Frame, Replay, span_ns
 from judder.windowing.profile import MIN_WINDOW_SAMPLES, Profile
-from judder.windowing.stretch import Cut, Stretch
+from judder.windowing.stretch import Stretch
 
 MAX_INPUT_SAMPLES = 1 << 17  # in one window, before resampling
 _BRIDGED_SHARE = 1 / 32  # of a window: 40 ms at 800 Hz
 _REMEMBERED_STRETCHES = 32
 _STARVED_WINDOWS = 3
 _RATE_WOBBLE = 0.02  # a gateway may restate its measured rate in every frame
+
+
+class Cut(NamedTuple):
+    window: Window
+    samples: Floats  # (axes, n), as they came
+    profile: Profile | None
 
 
 class Segmenter(msgspec.Struct):
@@ -21,25 +31,29 @@ class Segmenter(msgspec.Struct):
     past: list[tuple[int, int, int]] = []  # origin, end time and length of the last stretches
     wasted_samples: int = 0  # since the last window
     windows: int = 0
+    replay: Replay | None = None
 
-    def push(self, frame: Frame, profile: Profile) -> list[Cut]:
-        """Take a frame, and return the windows that it completes, each with its `(axes, n)` samples."""
-        if self._size(frame.rate_hz, profile)[0] > MAX_INPUT_SAMPLES:
-            raise InputError(f"a sample rate of {frame.rate_hz:g} Hz is too fast for a model of {profile.rate_hz:g} Hz")
+    def push(self, frame: Frame, profile: Profile | None) -> list[Cut]:
+        """Take a frame, and return the windows that it completes. With no profile, the frame's rate sets their size."""
+        sizes = profile or Profile.for_rate(frame.rate_hz, frame.axes)
+        if self._size(frame.rate_hz, sizes)[0] > MAX_INPUT_SAMPLES:
+            raise InputError(f"a sample rate of {frame.rate_hz:g} Hz is too fast for a model of {sizes.rate_hz:g} Hz")
+        if frame.replay != self.replay:
+            self.stretch, self.past, self.replay = None, [], frame.replay
         if self._repeats_the_past(frame):
             return []
-        cuts: list[Cut] = []
-        if self.stretch is None or not self._continues(self.stretch, frame, profile):
-            cuts += self._retire(frame.sensor, profile)
+        windows = []
+        if self.stretch is None or not self._continues(self.stretch, frame, sizes):
+            windows += self._retire(frame.sensor, sizes)
             self.stretch = Stretch(frame.start_ns, frame.rate_hz, frame.axes, frame.first_sample, frame.first_sample)
         seen = self.stretch.next_sample - frame.first_sample
         if seen < frame.length:
             self.stretch.append(frame.cut(seen, frame.length) if seen > 0 else frame)
-            cuts += self.stretch.cut(frame.sensor, *self._size(self.stretch.rate_hz, profile))
-        for window, _ in cuts:
+            windows += self.stretch.cut(frame.sensor, *self._size(self.stretch.rate_hz, sizes))
+        for window, _ in windows:
             self.windows, self.wasted_samples = self.windows + 1, 0
             window.index, window.replay = self.windows, frame.replay
-        return cuts
+        return [Cut(window, samples, profile) for window, samples in windows]
 
     @staticmethod
     def _size(rate_hz: float, profile: Profile) -> tuple[int, int]:
@@ -64,7 +78,7 @@ class Segmenter(msgspec.Struct):
             return abs(frame.start_ns - stretch.origin_ns) <= half_sample_ns
         return stretch.origin_ns <= frame.start_ns < stretch.end_ns - half_sample_ns
 
-    def _retire(self, sensor: str, profile: Profile) -> list[Cut]:
+    def _retire(self, sensor: str, profile: Profile) -> list[tuple[Window, Floats]]:
         """End the stretch. A sensor that keeps sending and never fills a window must not pass for silent."""
         if (stretch := self.stretch) is None:
             return []

@@ -14,7 +14,7 @@ RATE_TOLERANCE = 0.05
 _STAMP_JITTER_S = 0.3
 _MARKS = 5  # timestamps, a second or more apart, from which the true rate is judged
 
-Cut = tuple[Window, Floats]
+_Cut = tuple[Window, Floats]
 
 
 class Stretch(msgspec.Struct):
@@ -53,7 +53,7 @@ class Stretch(msgspec.Struct):
             self.marks = [*self.marks[1 - _MARKS :], self.stamps[-1]]
         self.next_sample, self.end_ns = frame.first_sample + frame.length, frame.end_ns
 
-    def cut(self, sensor: str, length: int, hop: int) -> Iterator[Cut]:
+    def cut(self, sensor: str, length: int, hop: int) -> Iterator[_Cut]:
         """Yield each complete window that starts at a multiple of `hop`, and drop the samples before the next."""
         start = -(-self.tail_from // hop) * hop
         if start + length > self.next_sample:
@@ -68,13 +68,13 @@ class Stretch(msgspec.Struct):
         while len(self.stamps) > 1 and self.stamps[1][0] <= start:
             del self.stamps[0]
 
-    def remains(self, sensor: str) -> Cut:
+    def remains(self, sensor: str) -> _Cut:
         """Return the tail as a window that is not whole."""
         window, samples = self._describe(sensor, np.concatenate(self.tail, axis=1), self.tail_from)
         window.whole = False
         return window, samples
 
-    def _describe(self, sensor: str, block: Floats, start: int) -> Cut:
+    def _describe(self, sensor: str, block: Floats, start: int) -> _Cut:
         stop = start + block.shape[1]
         position, stamp_ns = next(stamp for stamp in reversed(self.stamps) if stamp[0] <= start)
         # Whole microseconds, so that rounding in the frames' own stamps cannot show.

@@ -7,10 +7,10 @@ from judder.messages.features import Level
 from judder_models.detection.activity import level_db
 from judder_models.detection.default import limits, novelty
 from judder_models.detection.default.conditions import Conditions
-from judder_models.detection.default.explanation import bands_db
 from judder_models.detection.default.indicators import LEAST_RISE_DB, Indicator, indicators
-from judder_models.detection.observations import Calibration, Division, Observations
+from judder_models.detection.observations import Calibration, Division, Observations, bands_db
 
+DRIFTING = "the baseline is already drifting"
 _DRIFT_SHARE = 0.6  # of the least rise that counts as a fault
 _WATCHED_FOR_DRIFT = Indicator.FIRST_ORDER, Indicator.OVERALL, Indicator.FLOOR
 
@@ -68,4 +68,4 @@ def _drift(values: Array, knot: Array, times_ns: Array, groups: Array) -> list[s
     if rise[worst] < _DRIFT_SHARE * LEAST_RISE_DB[worst]:
         return []
     what = worst.name.lower().replace("_", " ")
-    return [f"the baseline is already drifting: its {what} level rose by {rise[worst]:.1f} dB from start to end"]
+    return [f"{DRIFTING}: its {what} level rose by {rise[worst]:.1f} dB from start to end"]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from judder.arrays import Array, Floats
-from judder.messages.features import Features, Level
+from judder.messages.features import Features, Level, Window
 from judder.messages.results import Evidence
 from judder.windowing.profile import Profile
 from judder_models.detection.activity import IDLE_DB, level_db
@@ -32,13 +32,15 @@ class DefaultDetector:
         self._conditions = Conditions.from_arrays(baseline, profile)
         self._knots = self._conditions.knots
         steps = np.linalg.norm(np.diff(baseline["residuals"], axis=0) @ baseline["whitening"], axis=1)
-        self._novelty_between_knots = [0.0, *steps.tolist(), 0.0]
+        self._novelty_between_knots = np.pad(steps, 1, "edge").tolist() if len(steps) else [0.0, 0.0]
 
     def assess(self, observed: Observations, memories: Sequence[Memory]) -> list[Finding]:
         return list(map(self._judge, observed.features, observed.residual, observed.live, memories))
 
-    def usual_bands_db(self, value: float | None) -> Floats:
-        """Return the healthy level of each scalogram row, `(axes, rows)`, at this value of the condition."""
+    def usual_bands_db(self, window: Window) -> Floats:
+        return self._usual_db(window.conditions.get(self._conditions.kind))
+
+    def _usual_db(self, value: float | None) -> Floats:
         bands: Floats = self._baseline["bands_db"]
         return bands.mean(axis=0) if value is None else weighing.interpolate(bands, self._knots, value)
 
@@ -67,9 +69,9 @@ class DefaultDetector:
         shaft_hz = round(point.shaft_bin * self._conditions.bin_hz, 2) or None
         if worst <= 1:
             changed = novelty is not None and novelty > 1
-            reason = describe_change(item, self._profile, self.usual_bands_db(point.value)) if changed else None
+            reason = describe_change(item, self._profile, self._usual_db(point.value)) if changed else None
             return Finding(2 ** (worst - 1), novelty, reason=reason, shaft_hz=shaft_hz)
-        evidence = explain(item, self._profile, point.shaft_bin, ratios, rises, self.usual_bands_db(point.value), live)
+        evidence = explain(item, self._profile, point.shaft_bin, ratios, rises, self._usual_db(point.value), live)
         onset_ns = int(memory["starts"][((history > margins) & (ratios > 1)).any(axis=(1, 2)).argmax()])
         return Finding(worst, novelty, "running", str(evidence), evidence, shaft_hz, onset_ns)
 
@@ -108,7 +110,7 @@ class DefaultDetector:
             # Far from any knot, the baseline is known only as well as its neighbours agree.
             doubt = self._novelty_between_knots[self._knots.searchsorted(point.value)]
             deviation = (flat - weighing.interpolate(means, self._knots, point.value)) @ whitening
-            deviation /= math.hypot(1, doubt * weighing.remoteness(self._knots, point.value))
+            deviation /= math.hypot(1, doubt * weighing.remoteness(self._knots, point.value, 0.0))
         mean = memory["deviation"] = RECENT_SHARE * deviation + (1 - RECENT_SHARE) * memory.get("deviation", 0)
         return math.sqrt(mean @ mean)
 
@@ -119,7 +121,7 @@ def warm_up(item: Features) -> None:
     values = indicators(spectrum, *_inputs(item), shaft.search(shaft.contour(spectrum)))
     tops, margins = weighing.limits_between(values[None], values[None], knots, 0.0, 0.0)
     weighing.weigh(values[None], tops, margins, np.ones(len(spectrum), bool))
-    weighing.interpolate(spectrum, knots, weighing.remoteness(knots, 0.0))
+    weighing.interpolate(spectrum, knots, weighing.remoteness(knots, 0.0, 0.0))
 
 
 def _inputs(item: Features) -> tuple[Floats, Floats]:

@@ -5,10 +5,11 @@ import numpy as np
 from judder.arrays import Array, Floats
 from judder.dsp import row_frequencies
 from judder.dsp.levels import velocity_band
-from judder.messages.features import SCALOGRAM_STEPS, Features
+from judder.messages.features import Features
 from judder.messages.results import Evidence
 from judder.windowing.profile import Profile
 from judder_models.detection.default.indicators import Indicator, line_power
+from judder_models.detection.observations import bands_db
 
 _WORDS = {
     Indicator.ENVELOPE: "repeating impacts",
@@ -20,12 +21,6 @@ _WORDS = {
     Indicator.OVERALL: "overall vibration",
 }  # the more telling first
 _STANDS_OUT_DB = 5.0
-
-
-def bands_db(item: Features, profile: Profile) -> Floats:
-    """Return the typical amplitude of each scalogram row, `(axes, rows)`, in dB re 1 m/s²."""
-    amplitudes = np.expm1(item.arrays["scalogram"].mean(axis=-1, dtype=np.float32) / SCALOGRAM_STEPS)
-    return np.asarray(20 * np.log10(np.maximum(amplitudes, 0.01) * profile.reference_ms2), np.float32)
 
 
 def explain(

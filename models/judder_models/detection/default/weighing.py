@@ -27,10 +27,10 @@ def interpolate(table: Floats, knots: Array, value: float) -> Floats:
 
 
 @kernel
-def remoteness(knots: Array, value: float) -> float:
-    """From 0 within 3% of the highest knot's value from a knot, to 1 at 10%, where a resonance could hide."""
+def remoteness(knots: Array, value: float, near: float) -> float:
+    """From 0 within `near` of a knot to 1 at a tenth, where a resonance could hide; both as shares of the highest."""
     distance = np.abs(knots - value).min() / max(knots[-1], 1e-9)
-    return min(1.0, max(0.0, float(distance) - 0.03) / 0.07)
+    return min(1.0, max(0.0, float(distance) - near) / (0.1 - near))
 
 
 @kernel
@@ -42,7 +42,7 @@ def limits_between(tops: Floats, margins: Floats, knots: Array, low: float, high
         if low <= knots[k] <= high:
             top, margin = np.maximum(top, tops[k]), np.maximum(margin, margins[k])
     lower, upper, _ = _neighbours(knots, (low + high) / 2)
-    doubt = np.float32(remoteness(knots, (low + high) / 2))
+    doubt = np.float32(remoteness(knots, (low + high) / 2, 0.03))
     louder = np.maximum(top, np.maximum(tops[lower], tops[upper]))
     return top + doubt * (louder - top), margin + doubt * np.float32(_BETWEEN_KNOTS_DB)
 

@@ -1,0 +1,68 @@
+"""A simulated fleet, and a broker and services to send it to."""
+
+import os
+import sys
+import tempfile
+import time
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import psutil
+from msgspec.structs import replace
+
+from judder.simulation import Rotor, throttle_steps
+from judder_models.training.corpus import Material
+from judder_models.training.loop import Schedule
+from judder_models.training.trainer import train
+from judder_services.bus.broker import free_port, local_broker
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from tests.support.cluster import Cluster, metric  # noqa: F401
+
+SEED = int.from_bytes(os.urandom(2))  # fresh inputs in every run
+
+
+def flight(seconds, seed):
+    return Rotor(seed=seed).run(seconds, throttle_steps(seconds, seed=seed))
+
+
+@cache
+def trained():
+    return train([Material("flight", [flight(300, SEED)].copy)], schedule=Schedule(epochs=4))
+
+
+@contextmanager
+def deployment(**settings):
+    """Yield a cluster on a broker of its own, and a folder that holds a bundle."""
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        trained().save(folder / "bundle")
+        stack.enter_context(local_broker(port := free_port()))
+        yield (
+            stack.enter_context(Cluster(f"127.0.0.1:{port}", **{"checkpoint_s": 5, "partitions": 12} | settings)),
+            folder,
+        )
+
+
+def frames(steps, sensors_at, samples=512):
+    """Yield `steps` frames for each sensor that `sensors_at(step)` numbers, evenly staggered in time, from now on."""
+    pieces = list(flight(320, SEED + 1).split(samples))[4:-1]
+    for piece in pieces:
+        if np.ptp(throttle := piece.conditions["throttle"]) == 0:
+            piece.conditions["throttle"] = float(throttle[0])
+    start_ns, step_ns = time.time_ns(), samples * 1_250_000
+    for step in range(steps):
+        for place, number in enumerate(numbers := sensors_at(step)):
+            at_ns = start_ns + step * step_ns + place * step_ns // len(numbers) // 1000 * 1000
+            piece = pieces[(step + 7 * number) % len(pieces)]
+            yield replace(piece, sensor=f"sensor-{number}", start_ns=at_ns, first_sample=step * samples)
+
+
+def megabytes(process):
+    return psutil.Process(process.pid).memory_info().rss / 1e6
+
+
+def cpu_s(*processes):
+    return sum(sum(psutil.Process(process.pid).cpu_times()[:2]) for process in processes)

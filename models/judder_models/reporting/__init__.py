@@ -1,0 +1,1 @@
+"""The HTML report, and the plots that the console shares with it."""

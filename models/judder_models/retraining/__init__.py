@@ -1,0 +1,1 @@
+"""New baselines from the archive, promoted only where they are no worse."""

@@ -1,0 +1,133 @@
+"""Promotion, replay and retraining against running services."""
+
+import base64
+import json
+import time
+
+import pytest
+from msgspec.structs import replace
+
+from judder.archive import Archive
+from judder.simulation import Damage
+from judder.storage import Store
+from judder_models.bundle import Bundle
+from judder_models.detection.scorer import score_frames
+from judder_models.registry import Registry
+from judder_models.training.corpus import Material
+from judder_models.training.loop import Schedule
+from judder_models.training.trainer import train
+from judder_services.bus.topics import Topic
+from tests.support import DATA, START_NS, eventually, flight, needs_recordings, refusal
+from tests.support.cluster import metric
+
+BROKEN = flight(120, damage=Damage("cut"))
+
+
+def lines(done):
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+@needs_recordings
+def test_play_archive_retrain_promote_replay_and_roll_back(cluster, tmp_path):
+    cluster.options |= {"registry": tmp_path / "registry", "archive": tmp_path / "archive", "registry_poll_s": 0.2}
+    process, runs = cluster.serve("features", "scorer", "archiver"), DATA / "recordings/propeller"
+    archive, start = Archive(Store(str(tmp_path / "archive"))), int(time.time()) - 3600
+
+    def play(offset_s, *files):
+        cluster.run("play", *files, "--sensor", "motor", "--speed", 0, "--start", start + offset_s)
+        eventually(lambda: archive.parts("motor") and archive.parts("motor")[-1].span.end_ns > (start + offset_s) * 1e9)
+        eventually(lambda: metric(process, "judder_lag_messages", service="archiver") == 0)
+        return [r for r in cluster.read(Topic.SCORES) if r["start_ns"] >= (start + offset_s) * 10**9]
+
+    healthy = [runs / f"healthy-a/throttle{t}-run0{n}.parquet" for n in range(1, 5) for t in (20, 30, 40, 50)]
+    assert {result["verdict"] for result in play(0, *healthy)} == {"no_model"}
+    (decision,) = json.loads(cluster.run("retrain", "--epochs", 4, "--format", "json").stdout)
+    assert decision["outcome"] == "promoted", decision
+    live = play(1000, runs / "healthy-a/throttle40-run05.parquet", runs / "damaged/throttle40-run01.parquet")
+    assert ({result["model"] for result in live}, live[20]["alarm"], live[-1]["alarm"]) == (
+        {decision["bundle"]},
+        False,
+        True,
+    )
+
+    for source in "archive", "kafka":
+        replayed = lines(cluster.run("replay", "--from", start + 1000, "--source", source, "--format", "jsonl"))
+        assert [(r["start_ns"], r["verdict"], r["incident"]) for r in replayed] == [
+            (r["start_ns"], r["verdict"], r["incident"]) for r in live
+        ]
+    assert "imbalance" in cluster.run("replay", "--sensor", "mo*", "--report", tmp_path / "report.html").stdout
+    assert "imbalance" in (tmp_path / "report.html").read_text()
+    assert "recorded" in cluster.run("feedback", "real", live[-1]["incident"]).stdout
+
+    cluster.run("models", "rollback", "--sensor", "motor")
+    assert {result["verdict"] for result in play(2000, healthy[0])} == {"no_model"}
+    history = json.loads(cluster.run("models", "history", "--format", "json").stdout)
+    assert [event["action"] for event in history] == ["promote", "rollback"]
+
+
+def test_a_promotion_loses_no_window_and_no_incident_and_a_damaged_one_is_refused(cluster, bundle, store_url, tmp_path):
+    slow = train([Material("r", [flight(150, rate_hz=400.0)].copy)], schedule=Schedule(epochs=1, steps=5))
+    slow.save(tmp_path / "slow")
+    cluster.options |= {"registry": store_url, "registry_poll_s": 0.2}
+    first, registry = Bundle.load(bundle), Registry(Store(store_url))
+    cluster.run("models", "promote", bundle)
+    features, scorer = cluster.serve("features"), cluster.serve("scorer")
+    cluster.send(BROKEN.cut(0, 20_000).split(500))
+    cluster.results(BROKEN.sensor, 38)
+
+    damaged = Bundle.seal(replace(first.card, sensitivity=2.0), first.weights, first.baseline)
+    registry.add(damaged)
+    registry.store.write(f"bundles/{damaged.card.id}/baseline.safetensors", b"")
+    assert "checksum" in refusal("models", "promote", damaged.card.id, env=cluster.env)
+    registry.add = lambda _: None  # as if the damage had come after the promotion
+    registry.promote(damaged, "*")
+    eventually(lambda: metric(features, "judder_damaged_bundles") == 1)
+    cluster.send(BROKEN.cut(20_000, 40_000).split(500))
+    assert {result["model"] for result in cluster.results(BROKEN.sensor, 77)} == {first.card.id}
+
+    cluster.run("models", "promote", tmp_path / "slow", "--sensor", "sim*")
+    time.sleep(2)
+    cluster.send(BROKEN.cut(40_000, 60_000).split(500))
+    cluster.results(BROKEN.sensor, 116)
+    features.kill()
+    cluster.serve("features")
+    cluster.send(BROKEN.cut(60_000, BROKEN.length).split(500))
+    results = cluster.results(BROKEN.sensor, 186)
+    assert [result["start_ns"] - START_NS for result in results] == [n * 640_000_000 for n in range(186)]
+    assert [result["model"] for result in results] == [first.card.id] * 77 + [slow.card.id] * 109
+    assert len({result["incident"] for result in results[10:]}) == metric(scorer, "judder_alarm") == 1
+    assert len(json.loads(cluster.run("models", "list", "--format", "json").stdout)) == 3
+
+
+def test_replayed_data_pages_nobody_and_overwrites_only_when_asked(cluster, bundle, influx, store_url):
+    cluster.options |= {"archive": store_url, "influx_url": influx.url}
+    Archive(Store(store_url)).write(enumerate(BROKEN.cut(0, 16_000).split(512)), 0)
+    process = cluster.serve("features", "scorer", "recorder", "--model", bundle)
+    cluster.run("replay", "--publish", "--speed", 20)
+    eventually(lambda: len(influx.query("SELECT alarm FROM replayed_results")) == 30)
+    assert influx.query("SELECT * FROM results") == influx.query("SELECT * FROM incidents") == []
+    cluster.run("replay", "--publish", "--overwrite")
+    eventually(lambda: len(influx.query("SELECT alarm FROM results")) == 30)
+    assert (metric(process, "judder_alarm"), metric(process, "judder_incidents_opened_total")) == (None, 0)
+    cluster.send([replace(BROKEN.cut(0, 16_000), start_ns=10**18)])  # a log that arrives decades late
+    eventually(lambda: metric(process, "judder_alarm") == 1)
+    table = cluster.run("replay", "--model", bundle, "--model", bundle).stdout.splitlines()
+    assert (len(table), table[1]) == (3, table[2])
+
+
+def test_a_flood_and_a_wrong_clock_do_not_harm_a_neighbour(cluster, bundle, model, influx):
+    cluster.options |= {"influx_url": influx.url, "partitions": 1}
+    influx.query("ALTER RETENTION POLICY autogen ON judder DURATION 520w")
+    cluster.serve("features", "scorer", "recorder", "--model", bundle)
+    good, flood = BROKEN.cut(0, 16_000), flight(900, sensor="flood")
+    ancient = replace(good.cut(0, 2048), sensor="ancient", start_ns=10**18)
+    future = replace(good, sensor="future", start_ns=4 * 10**18)
+    cluster.send([good.cut(0, 8000), ancient, *flood.split(40_000), future, good.cut(8000, 16_000)])
+    query = "SELECT verdict, score FROM results WHERE sensor = 'simulated'"
+    eventually(lambda: len(influx.query(query)) == 30)
+    alone = next(score_frames([good], model)).results
+    assert [row["score"] for row in influx.query(query)] == pytest.approx([result.score for result in alone], rel=1e-3)
+    refused = eventually(lambda: len(reports := cluster.read(Topic.REJECTED)) == 3 and reports)
+    assert all(
+        "retention" in report["reason"] and b"ancient" in base64.b64decode(report["value_base64"]) for report in refused
+    )

@@ -1,0 +1,93 @@
+import os
+import time
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+from msgspec.structs import replace
+
+from judder.archive import Archive, Journal
+from judder.archive.retention import prune
+from judder.errors import InputError
+from judder.messages.results import Incident
+from judder.moments import Span
+from judder.recordings import Recording
+from judder.storage import Store
+from tests.support import START_NS, flight
+
+FLIGHT = flight(200)
+FRAMES = list(enumerate(FLIGHT.split(500)))
+DAY_NS = 86_400 * 10**9
+
+
+def incident(start_ns, end_ns=None):
+    state, name = "closed" if end_ns else "open", f"simulated-{start_ns // 10**6}"
+    times = {"start_ns": start_ns, "opened_ns": start_ns, "end_ns": end_ns}
+    return Incident(id=name, sensor="simulated", state=state, peak_score=2, reason="", model=None, **times)
+
+
+def test_every_frame_comes_back_as_it_was_sent_and_only_once(store_url):
+    archive = Archive(Store(store_url))
+    for published in FRAMES[:100], FRAMES[:300], [*FRAMES[300:], (999, FRAMES[-1][1])]:
+        archive.write(published, 0)
+    for back, (_, sent) in zip(archive.frames("simulated"), FRAMES, strict=True):
+        assert (back.start_ns, back.first_sample, back.rate_hz) == (sent.start_ns, sent.first_sample, 800)
+        np.testing.assert_array_equal(back.samples, sent.samples)
+        np.testing.assert_array_equal(back.conditions["throttle"], sent.conditions["throttle"])
+    assert (archive.sensors(["sim*"]), archive.sensors(["pump-*"])) == (["simulated"], [])
+
+
+def test_odd_frames_are_kept_too(tmp_path):
+    odd = replace(FRAMES[0][1], axes="zx", samples=np.float32([[np.nan, 1], [np.inf, -0.0]]), conditions={"x": 3.5})
+    (archive := Archive(Store(str(tmp_path)))).write([(0, odd), FRAMES[1]], 0)
+    back, _ = archive.frames("simulated")
+    assert (back.axes, back.samples.tobytes(), list(back.conditions["x"])) == ("zx", odd.samples.tobytes(), [3.5, 3.5])
+
+
+def test_a_time_range_gives_exactly_its_samples(tmp_path):
+    (archive := Archive(Store(str(tmp_path)))).write(FRAMES, 0)
+    frames = archive.frames("simulated", Span(START_NS + 10**9, START_NS + 3 * 10**9))
+    np.testing.assert_array_equal(np.hstack([frame.samples for frame in frames]), FLIGHT.samples[:, 800:2400])
+
+
+def test_files_open_in_duckdb_in_arrow_and_as_recordings(tmp_path):
+    Archive(Store(str(tmp_path))).write(FRAMES, 0)
+    query = f"SELECT sensor, count(*), avg(z) FROM '{tmp_path}/frames/*/*/*.parquet' GROUP BY sensor"
+    assert duckdb.sql(query).fetchall() == [("simulated", FLIGHT.length, pytest.approx(FLIGHT.samples[2].mean()))]
+    assert pq.read_table(tmp_path / "frames").num_rows == FLIGHT.length
+    assert Recording(next(tmp_path.rglob("*.parquet"))).duration_ns() == 200 * 10**9
+
+
+def test_a_damaged_file_is_named(tmp_path):
+    (archive := Archive(Store(str(tmp_path)))).write(FRAMES, 0)
+    path = next(tmp_path.rglob("*.parquet"))
+    path.write_bytes(path.read_bytes()[:-100])
+    with pytest.raises(InputError, match=f"{path.name} is damaged"):
+        list(archive.frames("simulated"))
+
+
+def test_retention_keeps_incidents_recent_frames_and_late_logs(tmp_path):
+    archive, now_ns = Archive(Store(str(tmp_path))), time.time_ns()
+    for days in 50, 40, 30, 1:
+        archive.write([(days, replace(FRAMES[0][1], start_ns=now_ns - days * DAY_NS))], 0)
+    for part in archive.parts("simulated")[:2]:  # the one of 30 days ago has only just arrived
+        os.utime(Path(tmp_path, part.name), (0, 0))
+    Journal(archive.store).record(incident(now_ns - 40 * DAY_NS + 60 * 10**9, now_ns - 39 * DAY_NS))
+    assert prune(archive, keep_days=7, around_incidents_s=600) == 1
+    assert [(now_ns - frame.start_ns) // DAY_NS for frame in archive.frames("simulated")] == [40, 30, 1]
+
+
+def test_a_repeated_opening_does_not_reopen_an_incident_and_feedback_needs_one(store_url):
+    journal, opened, closed = Journal(Store(store_url)), incident(START_NS), incident(START_NS, START_NS + 1)
+    for event in opened, closed, opened:
+        journal.record(event)
+    assert journal.incidents("simulated") == [closed]
+    journal.tell("false", closed.id, "<b>wind</b>", 0)
+    assert [(item.kind, item.incident, item.note) for item in journal.feedback("simulated")] == [
+        ("false", closed.id, "<b>wind</b>")
+    ]
+    for kind, subject, cause in ("real", "simulated-1", "no incident"), ("maintenance", "../x", "bad sensor id"):
+        with pytest.raises(InputError, match=cause):
+            journal.tell(kind, subject, "", 0)
