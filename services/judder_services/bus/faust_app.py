@@ -83,15 +83,13 @@ class BatchConsumer(driver.Consumer):
 async def _start(kafka: Any, term: int) -> Fetch | None:
     partitions = list(kafka.assignment())
     try:
-        starts, ends = await kafka.beginning_offsets(partitions), await kafka.end_offsets(partitions)
+        starts = await kafka.beginning_offsets(partitions)
         for partition in partitions:
-            committed = await kafka.committed(partition) or 0
-            if starts[partition] < committed <= ends[partition]:
-                starts[partition] = committed
+            starts[partition] = max(starts[partition], await kafka.committed(partition) or 0)
             kafka.seek(partition, starts[partition])
     except KafkaError:  # an outage, or the next rebalance
         return None
-    return Fetch(term, {TP(*p): at for p, at in ends.items()}, {TP(*p): at for p, at in starts.items()})
+    return Fetch(term, {}, {TP(*p): at for p, at in starts.items()})
 
 
 async def _continue(kafka: Any, term: int, timeout_s: float) -> Fetch:

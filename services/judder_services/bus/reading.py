@@ -16,7 +16,11 @@ def whole_ranges(consumer: Any, topic: str, partitions: Iterable[int] | None = N
     numbers = consumer.partitions_for_topic(topic) or () if partitions is None else partitions
     wanted = [TopicPartition(topic, number) for number in numbers]
     starts, ends = consumer.beginning_offsets(wanted), consumer.end_offsets(wanted)
-    return {partition: range(starts[partition], ends[partition]) for partition in wanted}
+    # The local broker gives the start of its last batch as the end. Only a fetch tells the truth.
+    last = {partition: range(max(starts[partition], ends[partition] - 1), ends[partition]) for partition in wanted}
+    for _ in read_ranges(consumer, last):
+        pass
+    return {p: range(starts[p], max(ends[p], consumer.highwater(p) or 0) if last[p] else ends[p]) for p in wanted}
 
 
 def read_ranges(consumer: Any, ranges: dict[Any, range]) -> Iterator[Any]:

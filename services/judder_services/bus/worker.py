@@ -11,6 +11,7 @@ import asyncio
 import logging
 import time
 from collections.abc import AsyncIterable, Iterable
+from contextlib import closing
 from typing import Any, cast
 
 from aiokafka.errors import KafkaError
@@ -19,7 +20,9 @@ from faust.types import TP
 
 from judder.errors import UnavailableError
 from judder_services import metrics
+from judder_services.bus import clients
 from judder_services.bus.faust_app import App, BatchConsumer, Fetch
+from judder_services.bus.reading import whole_ranges
 from judder_services.bus.service import Output, Service
 from judder_services.settings import Settings
 
@@ -115,14 +118,19 @@ class Worker:
         return lag
 
     async def _begin(self, fetch: Fetch) -> None:
-        ends = {tp.partition: end for tp, end in fetch.ends.items()}
         self.service.release()
+        ends = await asyncio.to_thread(self._ends, {tp.partition for tp in fetch.starts})
         for store in self.service.stores:
             await asyncio.to_thread(store.load, ends)
         await asyncio.to_thread(self.service.assign, ends)
         self._positions, self._committed, self._deliveries = dict(fetch.starts), dict(fetch.starts), []
         self._term, self.ready = fetch.term, True
         log.info("%s is working on partitions %s", self.service.name, sorted(ends))
+
+    def _ends(self, partitions: set[int]) -> dict[int, int]:
+        with clients.reaching(self._settings), closing(clients.reader(self._settings)) as consumer:
+            ranges = whole_ranges(consumer, self.service.inputs[0].named(self._settings), partitions)
+        return {tp.partition: offsets.stop for tp, offsets in ranges.items()}
 
     async def _send(self, outputs: Iterable[Output]) -> list[Any]:
         send, settings = self.app.producer.send, self._settings

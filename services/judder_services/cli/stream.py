@@ -79,17 +79,15 @@ def serve(
 ) -> None:
     """Run services in this process."""
     import asyncio
-    import logging
 
     from judder_services import serving
     from judder_services.assembly import assemble
     from judder_services.bus.topics import ensure_topics
+    from judder_services.logs import log_to_stderr
     from judder_services.settings import load_settings
 
     settings = load_settings(brokers=brokers, host=host, registry=registry, archive=archive)
     assembled = assemble(set(services), settings, model)
     ensure_topics(settings)
-    logging.basicConfig(level=logging.ERROR, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    logging.getLogger("judder_services").setLevel(logging.INFO)
-    logging.getLogger("judder_services.bus.faust_app").setLevel(logging.ERROR)
+    log_to_stderr()
     asyncio.run(serving.serve(assembled, settings, port))
