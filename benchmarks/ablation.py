@@ -18,7 +18,7 @@ from judder_models.detection.default.indicators import Indicator
 from judder_models.evaluation.contenders import from_bundle
 from judder_models.evaluation.figures import compare
 from judder_models.networks.autoencoder import Autoencoder
-from judder_models.networks.inference import load_network
+from judder_models.networks.building import load_network
 from judder_models.training.corpus import Material
 from judder_models.training.trainer import train
 
@@ -50,7 +50,7 @@ def without(bundle, indicator):
 def untrained(bundle, materials, silent):
     torch.manual_seed(0)
     network = Autoencoder(len(bundle.card.profile.axes))
-    network.mean_image.copy_(load_network(bundle.weights).mean_image)
+    network.mean_image.copy_(load_network(bundle).mean_image)
     if silent:  # the residual is then the scalogram's own band means
         torch.nn.init.zeros_(network.deconvolutions[-1].weight)
     weights = safetensors.torch.save(network.state_dict())

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import safetensors.numpy
@@ -15,6 +16,7 @@ from judder.messages.packing import unpack
 from judder.windowing.profile import Profile
 
 CARD, NETWORK, BASELINE = "bundle.json", "network.safetensors", "baseline.safetensors"
+CLASSIFIER = "classifier."
 
 
 class Source(msgspec.Struct):
@@ -52,11 +54,26 @@ class Provenance(msgspec.Struct):
     trial: Trial | None = None
 
 
+class Architecture(msgspec.Struct):
+    name: str = "cnn-bigru-ssm"
+    options: dict[str, Any] = {}
+
+
+class ClassifierCard(msgspec.Struct):
+    """Its arrays are in the baseline, under names that start with `CLASSIFIER`."""
+
+    labels: list[str]
+    loading: str
+    window_samples: int
+
+
 class Card(msgspec.Struct, kw_only=True):
     v: int = 1
     id: str = ""
     detector: str
     profile: Profile
+    architecture: Architecture = msgspec.field(default_factory=Architecture)
+    classifier: ClassifierCard | None = None
     sensitivity: float = 1.0
     zones_mm_s: tuple[float, float, float] | None = None
     trained_on: Provenance

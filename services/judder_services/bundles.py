@@ -10,7 +10,7 @@ from prometheus_client import Gauge
 from judder.errors import InputError, UnavailableError
 from judder.windowing.profile import Profile
 from judder_models.bundle import Bundle
-from judder_models.detection.catalogue import detector_named
+from judder_models.detection.catalogue import method_named
 from judder_models.registry import Assignments, Registry
 from judder_models.retraining.status import RunStatus
 
@@ -41,7 +41,7 @@ class Bundles:
         return self._models.get(name or "")
 
     def _take(self, bundle: Bundle) -> str:
-        detector_named(bundle.card.detector)
+        method_named(bundle.card.detector)
         if self._scoring:
             from judder_models.detection.scorer import Model
 

@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterable, Iterator
 
 import msgspec
-import numpy as np
 
 from judder.messages.frames import MAX_FRAME_BYTES, Frame, span_ns
 
@@ -16,7 +15,7 @@ def reframe(frames: Iterable[Frame], samples: int | None) -> Iterator[Frame]:
     rest: Frame | None = None
     for frame in frames:
         if rest and _runs_into(rest, frame):
-            frame = _joined(rest, frame)
+            frame = Frame.joined([rest, frame])
         elif rest:
             yield rest
         *whole, rest = frame.split(min(samples or round(FRAME_S * frame.rate_hz), _most_samples(frame)))
@@ -60,12 +59,3 @@ def _runs_into(first: Frame, second: Frame) -> bool:
         second.conditions.keys(),
     )
     return on_time and alike and first.first_sample + first.length == second.first_sample
-
-
-def _joined(first: Frame, second: Frame) -> Frame:
-    conditions = {
-        name: np.concatenate([np.broadcast_to(frame.conditions[name], frame.length) for frame in (first, second)])
-        for name in first.conditions
-    }
-    samples = np.concatenate([first.samples, second.samples], axis=1)
-    return msgspec.structs.replace(first, samples=samples, conditions=conditions)

@@ -3,8 +3,8 @@ import pytest
 import torch
 
 from judder.windowing.features import features_of
-from judder_models.networks.autoencoder import SEQUENCE_WINDOWS, Autoencoder
-from judder_models.networks.inference import network_inputs, reconstruct
+from judder_models.networks.autoencoder import Autoencoder
+from judder_models.networks.sequences import SEQUENCE_WINDOWS, throttle_of
 from judder_models.networks.state_space import SelectiveStateSpace, selective_scan
 from tests.support import flight
 
@@ -54,8 +54,8 @@ def test_throttle_conditions_the_latent_and_may_be_absent():
 
 def test_a_window_is_rebuilt_as_the_last_step_of_its_trailing_sequence(model):
     features, network, history = next(features_of([flight(8)], model.profile)), model.network, []
-    streamed = torch.cat([reconstruct(network, [item], [history])[1] for item in features])
-    scalograms, throttle = network_inputs(features)
+    streamed = torch.cat([network.reconstruct([item], [history])[1] for item in features])
+    scalograms, throttle = network.stored_images(features), throttle_of(features)
     with torch.no_grad():
         latents = network.encode(network.prepare(scalograms), throttle)
         for last in 0, 2, 9:

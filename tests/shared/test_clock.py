@@ -17,6 +17,7 @@ RNG = np.random.default_rng(0)
 
 
 def log(tmp_path, stamps_ns, true_ns=EVEN, **options):
+    tmp_path.mkdir(exist_ok=True)
     tone = np.sin(2 * np.pi * 100 * true_ns / 1e9)
     pq.write_table(pa.table({"time_ns": np.asarray(stamps_ns, np.int64), "x": tone}), tmp_path / "log.parquet")
     return Recording(tmp_path / "log.parquet", ReadOptions(**options))
@@ -81,3 +82,10 @@ def test_timestamps_correct_a_slightly_wrong_rate_and_contradict_a_badly_wrong_o
     assert "820 Hz" in recording.notes[0]
     with pytest.raises(InputError, match="1000 Hz, but the timestamps give 800 Hz"):
         list(log(tmp_path, EVEN, rate_hz=1000))
+
+
+def test_a_row_logged_twice_is_dropped_and_a_stamp_used_twice_is_kept(tmp_path):
+    twice = np.sort(np.concatenate([EVEN, EVEN[5::13]]))
+    for recording in log(tmp_path / "a", twice, twice), log(tmp_path / "b", changed(500, EVEN[499])):
+        assert_tone(recording)
+        assert (recording.rows, recording.gaps, recording.rate_hz) == (ROWS, 0, 800)

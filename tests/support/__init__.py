@@ -8,10 +8,9 @@ import time
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
+from judder.recordings.writing import write_recording
 from judder.simulation import Rotor, throttle_steps
 from judder_services.processes import JUDDER
 
@@ -59,8 +58,5 @@ def flight(seconds, *, seed=0, unit=0, damage=None, sensor="simulated", throttle
 
 
 def write_parquet(path, *frames):
-    times = np.concatenate([f.start_ns + np.rint(np.arange(f.length) * 1e9 / f.rate_hz).astype(int) for f in frames])
-    columns = dict(zip(frames[0].axes, np.concatenate([frame.samples for frame in frames], axis=1), strict=True))
-    columns |= {name: np.concatenate([frame.conditions[name] for frame in frames]) for name in frames[0].conditions}
-    pq.write_table(pa.table({"time_ns": times, **columns}), path)
+    write_recording(path, frames)
     return path

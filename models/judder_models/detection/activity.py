@@ -22,6 +22,12 @@ def overall_rms(features: Sequence[Features]) -> Array:
     return np.array([10 ** (level_db(item) / 20) for item in features])
 
 
+def rms_limit_ms2(healthy: Sequence[Features]) -> float:
+    """The plain rule that judder is compared with: three standard deviations over the mean."""
+    rms = overall_rms(healthy)
+    return float(rms.mean() + 3 * rms.std())
+
+
 def running(features: Sequence[Features]) -> Array:
     """Mark the windows that are neither idle, nor next to idle ones, nor caught in a jump of speed."""
     idle = np.zeros(len(features), bool)

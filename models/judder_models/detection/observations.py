@@ -7,7 +7,7 @@ import numpy as np
 
 from judder.arrays import Array, Floats
 from judder.messages.features import SCALOGRAM_STEPS, Features, Window
-from judder.messages.results import Evidence
+from judder.messages.results import Evidence, Region
 from judder.windowing.profile import Profile
 from judder.windowing.stretch import RATE_TOLERANCE
 
@@ -22,10 +22,11 @@ class Observations(NamedTuple):
     live: Array  # false for an axis that is dead or missing
     error: Floats  # of the network
     residual: Floats
+    latent: Floats
 
     def where(self, mask: Array) -> "Observations":
         features = [item for item, kept in zip(self.features, mask, strict=True) if kept]
-        return Observations(self.profile, features, self.live[mask], self.error[mask], self.residual[mask])
+        return Observations(self.profile, features, *(array[mask] for array in self[2:]))
 
 
 class Division(NamedTuple):
@@ -56,6 +57,7 @@ class Finding(NamedTuple):
     evidence: Evidence | None = None
     shaft_hz: float | None = None
     onset_ns: int | None = None  # of a fault that showed in earlier windows before it counted
+    regions: Sequence[Region] = ()
 
 
 class Detector(Protocol):

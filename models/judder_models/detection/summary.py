@@ -31,7 +31,11 @@ class Summary:
     def conclude(self) -> tuple[Word, str]:
         """A fault that persisted anywhere decides, however long and calm the rest was."""
         if self.incidents:
-            return "fault", self._examples["fault"].reason or ""
+            named = max(self.incidents.values(), key=lambda incident: incident.peak_score).diagnosis
+            confidence = f" ({named.confidence:.0%})" if named and named.confidence else ""
+            return "fault", f"{self._examples['fault'].reason}" + (
+                f"; classified as {named.label}{confidence}" if named else ""
+            )
         active = self.verdicts.total() - self.verdicts["idle"]
         for verdict in "fault", "sensor_fault", "no_model", "unfamiliar", "changed":
             if (count := self.verdicts[verdict]) > _LOOK_SHARE * active:

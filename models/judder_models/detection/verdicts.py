@@ -45,6 +45,7 @@ def result_of(item: Features, finding: Finding | None, health: Health, zones_mm_
         model=window.model if finding else None,
         reason=reason,
         evidence=finding and finding.evidence,
+        regions=tuple(finding.regions) if finding else (),
         shaft_hz=finding and finding.shaft_hz,
         conditions=window.conditions,
         axes=window.axes,

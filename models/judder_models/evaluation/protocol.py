@@ -2,13 +2,20 @@
 
 from collections.abc import Sequence
 
+from judder.augmentation import plateaus
 from judder.errors import InputError
 from judder.recordings import Entry
+from judder.windowing.profile import derive_profile
 from judder_models.bundle import Bundle
+from judder_models.detection.activity import rms_limit_ms2
+from judder_models.evaluation import rivals
 from judder_models.evaluation.contenders import Contender, from_bundle, from_scores, rms_limit
-from judder_models.training.corpus import Material
+from judder_models.networks.building import load_network
+from judder_models.training.corpus import Material, collect
 from judder_models.training.loop import Progress, Schedule
-from judder_models.training.trainer import train
+from judder_models.training.trainer import train, usable
+
+_PLAIN = "rms-limit"
 
 
 def split(entries: Sequence[Entry]) -> tuple[list[Entry], list[Entry]]:
@@ -32,12 +39,31 @@ def check_apart(training: Sequence[Entry], tested: Sequence[Entry]) -> None:
 def train_contenders(
     names: Sequence[str], materials: Sequence[Material], schedule: Schedule, progress: Progress | None = None
 ) -> dict[str, Contender]:
-    bundles = {name: train(materials, detector=name, schedule=schedule, progress=progress) for name in names}
-    return contenders_of(bundles)
+    own = [name for name in names if name not in (*rivals.SHALLOW, rivals.PAPER_RULE)]
+    bundles = {name: train(materials, detector=name, schedule=schedule, progress=progress) for name in own}
+    contenders = contenders_of(bundles) if bundles else {}
+    for name in set(names) - set(own):
+        used = materials
+        if name == rivals.PAPER_RULE:
+            mildest = rivals.least_severe(plateaus((m.name, None, m.frames()) for m in materials))
+            used = [Material(segment.source, [segment.frame()].copy) for segment in mildest]
+        profile = derive_profile(frame for material in used for frame in material.frames())
+        training = usable(collect(used, profile, schedule.seed), profile)[0].features
+        if name == rivals.PAPER_RULE:
+            bundle = train(used, detector="cnn-bigru-ssm-ae", profile=profile, schedule=schedule, progress=progress)
+            errors = rivals.network_errors(load_network(bundle))
+        else:
+            errors = rivals.shallow_errors(name, training, schedule.seed)
+        contenders[name] = from_scores(rivals.with_limit(errors, training), profile)
+    if not bundles:
+        profile = derive_profile(frame for material in materials for frame in material.frames())
+        limit = rms_limit_ms2(usable(collect(materials, profile, schedule.seed), profile)[0].features)
+        contenders[_PLAIN] = from_scores(rms_limit(limit), profile)
+    return {name: contenders[name] for name in (*names, _PLAIN)}
 
 
 def contenders_of(bundles: dict[str, Bundle]) -> dict[str, Contender]:
     """The plain RMS limit always stands beside them, set on the first one's training data."""
     first = next(iter(bundles.values()))
     plain = from_scores(rms_limit(float(first.baseline["rms_limit_ms2"][0])), first.card.profile)
-    return {name: from_bundle(bundle) for name, bundle in bundles.items()} | {"rms-limit": plain}
+    return {name: from_bundle(bundle) for name, bundle in bundles.items()} | {_PLAIN: plain}

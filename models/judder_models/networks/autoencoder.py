@@ -1,10 +1,6 @@
-"""The CNN-BiGRU-SSM autoencoder, after section 2.3 of the UAV paper (see docs/detection.md).
+"""The CNN-BiGRU-SSM autoencoder of section 2.3 of the UAV paper, its ablations, and the LSTM that it is compared with.
 
-Shapes:
-    images    (n, axes, 48, 96)   scalograms, less the mean of the training data
-    throttle  (n,)                percent, NaN where there is none
-    latents   (n, 192), or (b, s, 192) as b sequences of up to s windows, padded at the end
-    lengths   (b,)                windows in each sequence
+See `sequences` for the shapes.
 """
 
 import torch
@@ -12,12 +8,10 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from judder.dsp.cwt import COLUMNS, ROWS
-from judder.messages.features import SCALOGRAM_STEPS
+from judder_models.networks.sequences import LATENT, SequenceAutoencoder
 from judder_models.networks.state_space import SelectiveStateSpace
 
 CHANNELS = (16, 32, 64)
-LATENT = 192
-SEQUENCE_WINDOWS = 4
 
 
 class RowBias(nn.Module):
@@ -31,13 +25,10 @@ class RowBias(nn.Module):
         return maps.add_(self.bias)
 
 
-class Autoencoder(nn.Module):
-    mean_image: Tensor
-
-    def __init__(self, axes: int) -> None:
-        super().__init__()
+class Autoencoder(SequenceAutoencoder):
+    def __init__(self, axes: int, *, gru: bool = True, state_space: bool = True) -> None:
+        super().__init__(axes)
         small, medium, large = CHANNELS
-        self.register_buffer("mean_image", torch.zeros(axes, ROWS, 1))
         self.convolutions = nn.Sequential(
             nn.Conv2d(axes, small, 3, stride=2, padding=1),
             nn.ReLU(inplace=True),
@@ -49,8 +40,8 @@ class Autoencoder(nn.Module):
         )
         self.to_latent = nn.Linear(large, LATENT)
         self.condition = nn.Linear(2, LATENT)
-        self.gru = nn.GRU(LATENT, LATENT // 2, batch_first=True, bidirectional=True)
-        self.state_space = SelectiveStateSpace(LATENT)
+        self.gru = nn.GRU(LATENT, LATENT // 2, batch_first=True, bidirectional=True) if gru else None
+        self.state_space = SelectiveStateSpace(LATENT) if state_space else nn.Identity()
         self.from_latent = nn.Linear(LATENT, ROWS // 8 * COLUMNS // 8 * large)
         self.deconvolutions = nn.Sequential(
             nn.ReLU(),
@@ -61,10 +52,6 @@ class Autoencoder(nn.Module):
             nn.ConvTranspose2d(small, axes, 2, stride=2),
         )
 
-    def prepare(self, scalograms: Tensor) -> Tensor:
-        """Turn stored scalograms into images."""
-        return scalograms.float().mul_(1 / SCALOGRAM_STEPS).sub_(self.mean_image)
-
     def encode(self, images: Tensor, throttle: Tensor) -> Tensor:
         pooled = self.convolutions(images.contiguous(memory_format=torch.channels_last)).mean(dim=(2, 3))
         given = torch.stack([(throttle / 100).nan_to_num(0).clamp(-1, 2), throttle.isfinite().float()], dim=1)
@@ -72,10 +59,10 @@ class Autoencoder(nn.Module):
         return latents
 
     def relate(self, latents: Tensor, lengths: Tensor) -> Tensor:
-        """Let the windows of each sequence see each other. Padding reaches no window."""
-        packed = pack_padded_sequence(latents, lengths.cpu(), batch_first=True, enforce_sorted=False)
-        both_ways, _ = pad_packed_sequence(self.gru(packed)[0], batch_first=True, total_length=latents.shape[1])
-        related: Tensor = self.state_space(both_ways)
+        if self.gru:
+            packed = pack_padded_sequence(latents, lengths.cpu(), batch_first=True, enforce_sorted=False)
+            latents, _ = pad_packed_sequence(self.gru(packed)[0], batch_first=True, total_length=latents.shape[1])
+        related: Tensor = self.state_space(latents)
         return related
 
     def decode(self, latents: Tensor) -> Tensor:
@@ -83,10 +70,23 @@ class Autoencoder(nn.Module):
         images: Tensor = self.deconvolutions(maps)
         return images
 
-    def loss(self, images: Tensor, throttle: Tensor, lengths: Tensor) -> Tensor:
-        """The masked L1 loss of `(b, s, ...)` sequences: the mean error of each one's real windows, averaged."""
-        real = torch.arange(images.shape[1], device=images.device) < lengths[:, None]
-        latents = images.new_zeros(*real.shape, LATENT)
-        latents[real] = self.encode(images[real], throttle[real])
-        errors = (self.decode(self.relate(latents, lengths)[real]) - images[real]).abs().mean(dim=(1, 2, 3))
-        return (errors / lengths.repeat_interleave(lengths)).sum() / len(lengths)
+
+class LstmAutoencoder(SequenceAutoencoder):
+    """Reads a scalogram four columns at a time, and writes it again from its last state. It gets no throttle."""
+
+    _STEPS, _HIDDEN = COLUMNS // 4, 64
+
+    def __init__(self, axes: int) -> None:
+        super().__init__(axes)
+        width = axes * ROWS * COLUMNS // self._STEPS
+        self.reader, self.to_latent = nn.LSTM(width, self._HIDDEN, batch_first=True), nn.Linear(self._HIDDEN, LATENT)
+        self.writer, self.to_columns = nn.LSTM(LATENT, self._HIDDEN, batch_first=True), nn.Linear(self._HIDDEN, width)
+
+    def encode(self, images: Tensor, throttle: Tensor) -> Tensor:
+        states, _ = self.reader(images.permute(0, 3, 1, 2).reshape(len(images), self._STEPS, -1))
+        latents: Tensor = self.to_latent(states[:, -1])
+        return latents
+
+    def decode(self, latents: Tensor) -> Tensor:
+        columns: Tensor = self.to_columns(self.writer(latents[:, None].expand(-1, self._STEPS, -1))[0])
+        return columns.reshape(len(latents), COLUMNS, -1, ROWS).permute(0, 2, 3, 1)

@@ -9,9 +9,9 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from judder.arrays import Floats
+from judder.cycles import features as cycles
 from judder.dsp import row_frequencies
 from judder_models.detection.summary import Word
-from judder_models.networks.inference import reconstruct
 from judder_models.reporting import plots
 from judder_models.reporting.story import Story
 
@@ -44,11 +44,14 @@ def _pictures(story: Story) -> Iterator[tuple[str, bytes]]:
     if story.model and story.worst:
         item, profile = story.worst[-1], story.model.profile
         at = f"at {story.seconds(item.window.start_ns):.1f} s"
-        yield f"Spectrum against the baseline, {at}", plots.spectrum(story.model.bands(item))
+        if not profile.cycle:
+            yield f"Spectrum against the baseline, {at}", plots.spectrum(story.model.bands(item))
         history: list[Floats] = []
-        images = reconstruct(story.model.network, story.worst, [history] * len(story.worst))
+        *images, _ = story.model.network.reconstruct(story.worst, [history] * len(story.worst))
         seen, rebuilt = (np.asarray(image[-1] + story.model.network.mean_image) for image in images)
-        hz, seconds = row_frequencies(rate_hz=profile.rate_hz), profile.window_samples / profile.rate_hz
-        yield f"Scalogram and its reconstruction, {at}", plots.reconstruction(seen, rebuilt, hz, seconds, profile.axes)
+        hz = cycles.row_frequencies(profile.rate_hz) if profile.cycle else row_frequencies(rate_hz=profile.rate_hz)
+        seconds, title = (item.window.end_ns - item.window.start_ns) / 1e9, story.model.network.image.capitalize()
+        picture = plots.reconstruction(seen, rebuilt, hz, seconds, profile.axes, story.regions)
+        yield f"{title} and its reconstruction, {at}", picture
     if throttled := [result for result in story.running if "throttle" in result.conditions]:
         yield "RMS and shaft frequency against throttle", plots.against_throttle(throttled)

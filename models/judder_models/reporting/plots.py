@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 from matplotlib.ticker import NullFormatter, ScalarFormatter
 
 from judder.arrays import Array
-from judder.messages.results import Bands, Result
+from judder.messages.results import Bands, Region, Result
 
 _NOW, _USUAL, _ALARM = "#1f5fa8", "#8a8f98", "#c62828"
 
@@ -62,7 +63,9 @@ def spectrum(bands: Bands) -> bytes:
     return _png(figure)
 
 
-def reconstruction(seen: Array, rebuilt: Array, hz: Array, seconds: float, axis_names: str) -> bytes:
+def reconstruction(
+    seen: Array, rebuilt: Array, hz: Array, seconds: float, axis_names: str, regions: Sequence[Region]
+) -> bytes:
     """`seen` and `rebuilt` are `(axes, rows, columns)`, in natural logarithms of amplitude."""
     figure = _figure(0.6 + 1.7 * len(seen))
     grid = figure.subplots(len(seen), 3, sharex=True, sharey=True, squeeze=False)
@@ -72,6 +75,9 @@ def reconstruction(seen: Array, rebuilt: Array, hz: Array, seconds: float, axis_
         left.imshow(one, vmin=seen.min(), vmax=seen.max(), **place)
         middle.imshow(other, vmin=seen.min(), vmax=seen.max(), **place)
         difference = right.imshow(8.686 * (one - other), cmap="RdBu_r", vmin=-20, vmax=20, **place)
+        for region in regions:
+            low, high = np.interp(region.band_hz, hz, np.arange(len(hz)))
+            right.add_patch(Rectangle((region.from_s, low), region.to_s - region.from_s, high - low, fill=False))
         left.set(ylabel=f"{name}, Hz", yticks=ticks, yticklabels=[f"{value:.0f}" for value in hz[ticks]])
     for top, bottom, title in zip(grid[0], grid[-1], ("input", "reconstruction", "difference"), strict=True):
         top.set_title(title)

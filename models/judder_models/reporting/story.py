@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from judder.arrays import Array
 from judder.messages.features import Features
 from judder.messages.frames import Frame
-from judder.messages.results import Result
+from judder.messages.results import Region, Result
 from judder_models.detection.scorer import Model, Scored, score_frames
 from judder_models.detection.summary import Summary
-from judder_models.networks.autoencoder import SEQUENCE_WINDOWS
+from judder_models.networks.sequences import SEQUENCE_WINDOWS
 
 _MOST_POINTS = 1500
 
@@ -55,6 +55,7 @@ class Story:
         self.waveform, self.scores = Trace(), Trace()  # x, y, z and throttle; score and novelty
         self.running: list[Result] = []  # an even sample
         self.worst: list[Features] = []  # the worst window, last, and those that lead up to it
+        self.regions: tuple[Region, ...] = ()  # of the worst window
         self._recent: deque[Features] = deque(maxlen=SEQUENCE_WINDOWS)
         self._rank, self._seen, self._stride = (False, -1.0), 0, 1
 
@@ -82,10 +83,10 @@ class Story:
                 self._recent.clear()
                 continue
             # A view would keep its whole batch alive.
-            self._recent.append(replace(item, arrays={"scalogram": item.arrays["scalogram"].copy()}))
+            self._recent.append(replace(item, arrays={name: array.copy() for name, array in item.arrays.items()}))
             # Of the faults the worst; if there is none, the strangest.
             if (rank := (result.score > 1, result.score if result.score > 1 else result.novelty or 0)) > self._rank:
-                self._rank, self.worst = rank, list(self._recent)
+                self._rank, self.worst, self.regions = rank, list(self._recent), result.regions
             if self._seen % self._stride == 0:
                 self.running.append(result)
             if len(self.running) > _MOST_POINTS:

@@ -1,50 +1,60 @@
-"""Fits an autoencoder to sequences of healthy windows."""
+"""Fits an autoencoder to healthy windows, and searches for one that fits well."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import islice
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from judder.errors import InputError
 from judder.messages.features import SCALOGRAM_STEPS, Features
-from judder_models.networks.autoencoder import SEQUENCE_WINDOWS, Autoencoder
-from judder_models.networks.inference import network_inputs
+from judder_models.bundle import Architecture
+from judder_models.networks.base import Network
+from judder_models.networks.building import build_network
+from judder_models.networks.cycle_autoencoder import SEARCH_SPACE
 from judder_models.training.loop import Progress, Schedule, optimise
 
-_BATCH_SEQUENCES, _HELD_OUT_BATCHES = 8, 6
-_Batch = tuple[Tensor, Tensor, Tensor]
+_HELD_OUT_BATCHES = 6
 
 
 def fit_autoencoder(
-    training: Sequence[Features], held_out: Sequence[Features], schedule: Schedule, progress: Progress | None = None
-) -> Autoencoder:
+    architecture: Architecture,
+    training: Sequence[Features],
+    held_out: Sequence[Features],
+    schedule: Schedule,
+    progress: Progress | None = None,
+) -> tuple[Architecture, Network]:
+    """Try the architecture as given and in `schedule.trials` random variations. Keep the best on held-out windows."""
+    candidates = [architecture]
+    if schedule.trials:
+        from sklearn.model_selection import ParameterSampler
+
+        if architecture.name != "cycle-cnn":
+            raise InputError("--search is for the cycle detectors")
+        drawn = ParameterSampler(SEARCH_SPACE, schedule.trials, random_state=schedule.seed)
+        candidates += [Architecture(architecture.name, architecture.options | options) for options in drawn]
+    fits = ((*_fit(candidate, training, held_out, schedule, progress), candidate) for candidate in candidates)
+    _, network, best = min(fits, key=lambda fit: fit[0])
+    return best, network
+
+
+def _fit(
+    architecture: Architecture,
+    training: Sequence[Features],
+    held_out: Sequence[Features],
+    schedule: Schedule,
+    progress: Progress | None,
+) -> tuple[float, Network]:
     torch.manual_seed(schedule.seed)
     rng, device = np.random.default_rng(schedule.seed), schedule.torch_device()
-    network = Autoencoder(len(training[0].arrays["scalogram"]))
-    rows = np.mean([item.arrays["scalogram"].mean(axis=-1, keepdims=True) for item in training], axis=0)
-    network.mean_image.copy_(torch.from_numpy(rows / SCALOGRAM_STEPS))
+    network = build_network(architecture, len(training[0].arrays["band_levels"]))
+    mean = torch.from_numpy(sum(item.arrays[network.image] / len(training) for item in training)) / SCALOGRAM_STEPS
+    network.mean_image.copy_(mean if mean.shape == network.mean_image.shape else mean.mean(dim=2, keepdim=True))
 
-    def loss(batch: _Batch) -> Tensor:
-        scalograms, throttle, lengths = (tensor.to(device) for tensor in batch)
-        return network.loss(network.prepare(scalograms), throttle, lengths)
+    def loss(batch: tuple[Tensor, ...]) -> Tensor:
+        stored, *others = (tensor.to(device) for tensor in batch)
+        return network.loss(network.prepare(stored), *others)
 
-    checks = list(islice(_batches(held_out, rng), _HELD_OUT_BATCHES))
-    optimise(network, loss, _batches(training, rng), checks, schedule, progress)
-    return network
-
-
-def _batches(features: Sequence[Features], rng: np.random.Generator) -> Iterator[_Batch]:
-    """Draw trailing sequences as the scorer will see them: short after a break, and now and then without throttle."""
-    scalograms, throttle = network_inputs(features)
-    available = np.ones(len(features), int)
-    for i in range(1, len(features)):
-        if features[i].window.follows:
-            available[i] = min(available[i - 1] + 1, SEQUENCE_WINDOWS)
-    count = round(_BATCH_SEQUENCES * SEQUENCE_WINDOWS / available.mean())
-    while True:
-        last = rng.integers(len(features), size=count)
-        lengths = np.minimum(available[last], rng.integers(1, 3 * SEQUENCE_WINDOWS, size=count))
-        steps = np.minimum((last - lengths + 1)[:, None] + np.arange(lengths.max()), last[:, None])
-        hidden = torch.from_numpy(rng.random((count, 1)) < 0.1)
-        yield scalograms[steps], throttle[steps].masked_fill(hidden, torch.nan), torch.from_numpy(lengths)
+    checks = list(islice(network.batches(held_out, rng), _HELD_OUT_BATCHES))
+    return optimise(network, loss, network.batches(training, rng), checks, schedule, progress), network

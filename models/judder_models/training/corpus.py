@@ -59,9 +59,12 @@ class Corpus:
         groups = np.array([numbers[name] for name in names])
         if len(numbers) > 1:
             return Division(self.source, groups, groups % _MOST_GROUP_FOLDS)
-        strata = defaultdict(list)
+        strata, counts = defaultdict(list), np.bincount(self.source)  # recordings too short to divide go together
         for i, item in enumerate(self.features):
-            strata[self.source[i], round(item.window.conditions.get("throttle", 0) / 10)].append(i)
+            strata[
+                self.source[i] * (counts[self.source[i]] >= _TIME_FOLDS),
+                round(item.window.conditions.get("throttle", 0) / 10),
+            ].append(i)
         folds = np.zeros(len(groups), int)
         for members in strata.values():
             folds[members] = np.arange(len(members)) * _TIME_FOLDS // len(members)

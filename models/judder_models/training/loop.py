@@ -25,6 +25,8 @@ class Schedule:
     patience: int = 4
     seed: int = 0
     device: str = "auto"
+    trials: int = 0  # random architectures to try as well
+    masking: bool = True  # of time and frequency, for cycles
 
     def torch_device(self) -> torch.device:
         if self.device not in ("auto", "cpu", "cuda"):

@@ -1,25 +1,28 @@
 """Training from end to end: profile, windows, network, baseline."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import safetensors.torch
+from msgspec.structs import replace
 
 from judder.arrays import Floats
+from judder.cycles.shape import PAUSE_S, learn_shape
 from judder.errors import InputError
 from judder.messages.features import Features
+from judder.messages.frames import Frame
 from judder.windowing.features import BATCH_WINDOWS
 from judder.windowing.profile import Profile, derive_profile
-from judder_models.bundle import Bundle, Card, Provenance, Trial
+from judder_models.bundle import CLASSIFIER, Architecture, Bundle, Card, Provenance, Trial
 from judder_models.detection import health
-from judder_models.detection.activity import overall_rms, running
-from judder_models.detection.catalogue import DEFAULT_DETECTOR, detector_named
+from judder_models.detection.activity import rms_limit_ms2, running
+from judder_models.detection.catalogue import DEFAULT_DETECTOR, method_named
 from judder_models.detection.observations import Division, Observations, too_slow
 from judder_models.detection.scorer import Model, Track, score
 from judder_models.detection.verdicts import Zones
-from judder_models.networks.autoencoder import Autoencoder
-from judder_models.networks.inference import load_network, misfit
+from judder_models.networks.base import Network
+from judder_models.networks.building import load_network
 from judder_models.training.autoencoders import fit_autoencoder
 from judder_models.training.corpus import Corpus, Material, collect
 from judder_models.training.loop import Progress, Schedule
@@ -35,6 +38,8 @@ def train(
     parent: Bundle | None = None,
     sensitivity: float | None = None,
     zones_mm_s: Zones | None = None,
+    profile: Profile | None = None,
+    pause_s: float = PAUSE_S,
     schedule: Schedule | None = None,
     progress: Progress | None = None,
 ) -> Bundle:
@@ -44,37 +49,63 @@ def train(
     detector = detector or (parent.card.detector if parent else DEFAULT_DETECTOR)
     sensitivity = sensitivity or (parent.card.sensitivity if parent else 1.0)
     zones_mm_s = zones_mm_s or (parent.card.zones_mm_s if parent else None)
-    kind = detector_named(detector)
-    profile = parent.card.profile if parent else derive_profile(f for material in materials for f in material.frames())
-    corpus, sensor, warnings = _usable(collect(materials, profile, schedule.seed), profile)
+    method = method_named(detector)
+    if parent and parent.card.architecture.name != method.network:
+        raise InputError(
+            f"the detector {detector} needs a {method.network} network, which bundle {parent.card.id} lacks"
+        )
+    profile = parent.card.profile if parent else profile or _profile(materials, pause_s if method.on_cycles else None)
+    corpus, sensor, warnings = usable(collect(materials, profile, schedule.seed), profile)
     division = corpus.division()
     apart = corpus.apart_from(division.held_out)
     if apart.sum() < 2:
         raise InputError("the recordings are too short to hold some windows out; record for longer")
     training, held_out = corpus.where(apart), corpus.where(division.held_out)
     if parent:
-        weights, network = parent.weights, load_network(parent.weights)
+        architecture, weights, network = parent.card.architecture, parent.weights, load_network(parent)
     else:
-        network = fit_autoencoder(training.features, held_out.features, schedule, progress)
+        wanted = Architecture(method.network, {"masking": schedule.masking} if method.on_cycles else {})
+        architecture, network = fit_autoencoder(wanted, training.features, held_out.features, schedule, progress)
         weights = safetensors.torch.save(network.state_dict())
+    card = Card(
+        detector=detector,
+        profile=profile,
+        architecture=architecture,
+        classifier=parent.card.classifier if parent else None,
+        sensitivity=sensitivity,
+        zones_mm_s=zones_mm_s,
+        trained_on=Provenance(corpus.sources, schedule.seed, len(training.features), len(held_out.features)),
+    )
+    kept = {name: array for name, array in (parent.baseline if parent else {}).items() if name.startswith(CLASSIFIER)}
 
-    def bundle_of(healthy: Observations, division: Division) -> Bundle:
-        baseline, covered, more = kind.calibrate(healthy, division, sensitivity)
-        rms = overall_rms(healthy.features)
-        rms_limit = np.array([rms.mean() + 3 * rms.std()])  # only for `evaluate` to compare with
-        origin = parent.card.id if parent else None
-        counts = len(training.features), len(held_out.features)
-        provenance = Provenance(corpus.sources, schedule.seed, *counts, covered, warnings + more, origin)
-        card = Card(
-            detector=detector, profile=profile, sensitivity=sensitivity, zones_mm_s=zones_mm_s, trained_on=provenance
-        )
-        return Bundle.seal(card, weights, baseline | sensor.as_arrays() | {"rms_limit_ms2": rms_limit})
+    def bundle_of(healthy: Observations, division: Division, trial: Trial | None = None) -> Bundle:
+        baseline, covered, more = method.detector.calibrate(healthy, division, sensitivity)
+        baseline["rms_limit_ms2"] = np.array([rms_limit_ms2(healthy.features)])  # only for `evaluate` to compare with
+        facts = {
+            "conditions": covered,
+            "warnings": warnings + more,
+            "parent": parent and parent.card.id,
+            "trial": trial,
+        }
+        described = replace(card, trained_on=replace(card.trained_on, **facts))
+        return Bundle.seal(described, weights, baseline | sensor.as_arrays() | kept)
 
     observed = observe(network, corpus, profile)
-    trial = _trial(bundle_of(observed.where(apart), training.division()), held_out.features)
-    bundle = bundle_of(observed, division)
-    bundle.card.trained_on.trial = trial
-    return Bundle.seal(bundle.card, weights, bundle.baseline)
+    return bundle_of(
+        observed, division, _trial(bundle_of(observed.where(apart), training.division()), held_out.features)
+    )
+
+
+def _profile(materials: Sequence[Material], cycle_pause_s: float | None) -> Profile:
+    def frames() -> Iterator[Frame]:
+        return (frame for material in materials for frame in material.frames())
+
+    profile = derive_profile(frames())
+    return (
+        Profile.for_cycles(profile.rate_hz, profile.axes, learn_shape(frames(), cycle_pause_s))
+        if cycle_pause_s
+        else profile
+    )
 
 
 def _trial(bundle: Bundle, held_out: Sequence[Features]) -> Trial:
@@ -93,33 +124,31 @@ def _trial(bundle: Bundle, held_out: Sequence[Features]) -> Trial:
     return Trial(opened, round(len(held_out) * pace_s / 3600, 6))
 
 
-def observe(network: Autoencoder, corpus: Corpus, profile: Profile) -> Observations:
+def observe(network: Network, corpus: Corpus, profile: Profile) -> Observations:
     """Run the network over the windows just as the scorer would."""
     features, fits = corpus.features, []
     history: list[Floats] = []
     for start in range(0, len(features), BATCH_WINDOWS):
         batch = features[start : start + BATCH_WINDOWS]
-        fits.append(misfit(network, batch, [history] * len(batch)))
+        fits.append(network.misfit(batch, [history] * len(batch)))
     live = np.ones((len(features), len(profile.axes)), bool)
     return Observations(profile, features, live, *map(np.concatenate, zip(*fits, strict=True)))
 
 
-def _usable(corpus: Corpus, profile: Profile) -> tuple[Corpus, health.SensorBaseline, list[str]]:
+def usable(corpus: Corpus, profile: Profile) -> tuple[Corpus, health.SensorBaseline, list[str]]:
     """Keep the windows in which a sound sensor saw a running machine."""
     whole = [item.arrays["band_levels"] for item in corpus.features if item.window.whole]
     sensor = health.SensorBaseline.learn(np.array(whole)) if whole else health.SensorBaseline()
     problems = [health.check(item, profile.axes, sensor).problem or too_slow(item, profile) for item in corpus.features]
     corpus = corpus.where(np.array([problem is None for problem in problems], bool))
-    warnings = []
+    warnings, unit = [], "cycles that end in standby" if profile.cycle else "windows of running"
     if spoilt := Counter(filter(None, problems)):
         warnings.append(f"{spoilt.total()} windows are left out, most of them as {spoilt.most_common(1)[0][0]}")
-    if corpus.features:
+    if corpus.features and not profile.cycle:
         corpus = corpus.where(running(corpus.features))
     if (count := len(corpus.features)) < MIN_WINDOWS:
-        shortfall = f"training needs at least {MIN_WINDOWS} windows of the machine running, and the data gives {count}"
+        shortfall = f"training needs at least {MIN_WINDOWS} {unit}, and the data gives {count}"
         raise InputError("; ".join([shortfall, *warnings]))
     if count < _AMPLE_WINDOWS:
-        warnings.append(
-            f"the baseline is short: {count} windows of running, where {_AMPLE_WINDOWS} or more are advised"
-        )
+        warnings.append(f"the baseline is short: {count} {unit}, where {_AMPLE_WINDOWS} or more are advised")
     return corpus, sensor, warnings

@@ -11,14 +11,17 @@ from typing import Annotated, cast
 import typer
 
 from judder.errors import InputError, UnavailableError
-from judder_services.cli import learn, models, replay, score, stream, upkeep
+from judder_services.cli import datasets, learn, models, papers, replay, score, stream, upkeep
 from judder_services.cli.output import BAD_INPUT, FAILURE, complain
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in stream.demo, learn.train, score.score, learn.evaluate, stream.broker, stream.play, stream.serve:
     app.command()(command)
-for command in replay.replay, upkeep.retrain, upkeep.feedback:
+for command in replay.replay, upkeep.retrain, upkeep.feedback, learn.classifier:
     app.command()(command)
+for command in datasets.augment, datasets.cycles, datasets.inject, datasets.simulate:
+    app.command()(command)
+app.add_typer(papers.app, name="reproduce")
 app.add_typer(models.app, name="models")
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from judder.errors import InputError
-from judder_services.cli.options import Device, Epochs, Format, Seed
+from judder_services.cli.options import Device, Epochs, Files, Format, Manifest, Search, Seed, WindowSamples, numbers
 from judder_services.cli.output import print_rows, printable, say, training_bar
 from judder_services.cli.reading import Reader, reads_recordings
 
@@ -16,31 +16,30 @@ if TYPE_CHECKING:
 
 @reads_recordings
 def train(
-    files: Annotated[list[Path] | None, typer.Argument(help="Healthy recordings.", show_default=False)] = None,
+    files: Files = None,
     *,
     out: Annotated[Path, typer.Option(help="The folder for the bundle.")],
-    manifest: Annotated[Path | None, typer.Option(help="A CSV with path, and group, label, from_s, to_s.")] = None,
+    manifest: Manifest = None,
     detector: Annotated[str | None, typer.Option(help="A detector other than the default.")] = None,
     parent: Annotated[Path | None, typer.Option("--from", help="Keep this bundle's network; learn a baseline.")] = None,
     sensitivity: Annotated[
         float | None, typer.Option(min=0.2, max=5, help="Divides every margin; 1 by default.")
     ] = None,
     zones: Annotated[str | None, typer.Option(help="mm/s at which zones B, C and D begin, as 2.8,4.5,7.1.")] = None,
+    pause: Annotated[float, typer.Option(min=0.05, max=60, help="For cycles: seconds of standby that end one.")] = 0.5,
+    search: Search = 0,
     seed: Seed = 0,
     epochs: Epochs = 20,
     device: Device = "auto",
     reader: Reader,
 ) -> None:
     """Learn a bundle from healthy recordings."""
-    from judder.recordings import Entry, read_manifest
     from judder_models.bundle import Bundle
 
-    if bool(files) == bool(manifest):
-        raise InputError("give either recordings or --manifest")
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file; --out needs a folder")
-    materials = reader.healthy(read_manifest(manifest) if manifest else [Entry(path) for path in files or ()])
-    options = {"parent": Bundle.load(parent) if parent else None, "zones_mm_s": _zones(zones) if zones else None}
+    materials, donor = reader.healthy(reader.entries(files, manifest)), Bundle.load(parent) if parent else None
+    limits = numbers(zones, 3, "--zones") if zones else None
 
     from judder_models.training import trainer
     from judder_models.training.loop import Schedule
@@ -50,9 +49,11 @@ def train(
             materials,
             detector=detector,
             sensitivity=sensitivity,
-            schedule=Schedule(epochs=epochs, seed=seed, device=device),
+            parent=donor,
+            zones_mm_s=(limits[0], limits[1], limits[2]) if limits else None,
+            pause_s=pause,
+            schedule=Schedule(epochs=epochs, seed=seed, device=device, trials=search),
             progress=progress,
-            **options,  # type: ignore[arg-type]
         )
     bundle.save(out)
     reader.report()
@@ -60,19 +61,44 @@ def train(
     describe(bundle.card)
 
 
-def _zones(text: str) -> tuple[float, float, float]:
-    try:
-        b, c, d = map(float, text.split(","))
-        if 0 < b < c < d < 1e6:
-            return b, c, d
-    except ValueError:
-        pass
-    raise InputError(f"--zones needs three rising velocities in mm/s, as 2.8,4.5,7.1, not {text!r}")
+@reads_recordings
+def classifier(
+    *,
+    manifest: Annotated[Path, typer.Option(help="A CSV with path and label, and from_s, to_s.")],
+    model: Annotated[Path, typer.Option(help="The bundle to give it to.")],
+    out: Annotated[Path, typer.Option(help="The folder for the new bundle.")],
+    loading: Annotated[str, typer.Option(help="selective, parallel, or one axis.")] = "selective",
+    window: WindowSamples = 4096,
+    seed: Seed = 0,
+    epochs: Annotated[int, typer.Option(min=1, help="Passes over the training windows.")] = 30,
+    device: Device = "auto",
+    reader: Reader,
+) -> None:
+    """Teach a bundle to name the fault on its incidents, from labelled recordings."""
+    from judder_models.bundle import Bundle
+    from judder_models.classification.examples import gather, loadings
+
+    bundle = Bundle.load(model)
+    if loading not in loadings(bundle.card.profile.axes):
+        raise InputError(f"--loading must be one of {', '.join(loadings(bundle.card.profile.axes))}")
+    examples = gather([(e, reader.open(e.path)) for e in reader.entries(None, manifest)], bundle.card.profile, window)
+    reader.report()
+
+    from judder_models.classification.diagnosis import attach
+    from judder_models.training.loop import Schedule
+
+    with training_bar() as progress:
+        taught = attach(bundle, examples, loading, Schedule(epochs=epochs, seed=seed, device=device), progress)
+    taught.save(out)
+    print(printable(f"bundle {taught.card.id} is in {out}; it knows {', '.join(examples.labels)}"))
 
 
 def describe(card: "Card") -> None:
     profile, trained = card.profile, card.trained_on
-    print(f"profile: {profile.rate_hz:g} Hz, axes {profile.axes}, windows of {profile.window_samples} samples")
+    windows = "a window for each cycle" if profile.cycle else f"windows of {profile.window_samples} samples"
+    print(f"profile: {profile.rate_hz:g} Hz, axes {profile.axes}, {windows}")
+    if card.architecture.options:
+        print(f"network: {', '.join(f'{name} {value}' for name, value in card.architecture.options.items())}")
     print(f"windows: {trained.training_windows} for training, {trained.held_out_windows} held out")
     covered = (f"{name} {low:.4g} to {high:.4g}" for name, (low, high) in trained.conditions.items())
     print(f"conditions covered: {', '.join(covered) or 'one; there is no throttle, rpm or clear shaft line'}")

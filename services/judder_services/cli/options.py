@@ -1,9 +1,13 @@
 """Options that several commands share."""
 
+from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
+
+from judder.errors import InputError
 
 Brokers = Annotated[str | None, typer.Option(help="host:port of Kafka, in place of JUDDER_BROKERS.")]
 RegistryUrl = Annotated[str | None, typer.Option(help="A folder or s3:// address, in place of JUDDER_REGISTRY.")]
@@ -17,3 +21,16 @@ Device = Annotated[str, typer.Option(help="auto, cpu or cuda.")]
 Format = Annotated[Literal["table", "json"], typer.Option("--format")]
 Lines = Annotated[Literal["table", "jsonl"], typer.Option("--format", help="A summary, or a result for each window.")]
 Report = Annotated[Path | None, typer.Option(dir_okay=False, help="Also write an HTML report here.")]
+Files = Annotated[list[Path] | None, typer.Argument(help="Recordings, or folders of them.", show_default=False)]
+Manifest = Annotated[Path | None, typer.Option(help="A CSV with path, and group, label, from_s, to_s.")]
+Search = Annotated[int, typer.Option(min=0, help="For cycles: also try this many random architectures.")]
+WindowSamples = Annotated[int, typer.Option(min=64, max=65536, help="Samples in one of the classifier's windows.")]
+
+
+def numbers(text: str, count: int, flag: str) -> list[float]:
+    """Read rising numbers, separated by commas."""
+    with suppress(ValueError):
+        values = [float(part) for part in text.split(",")]
+        if len(values) == count and all(0 <= low < high < 1e12 for low, high in pairwise(values)):
+            return values
+    raise InputError(f"{flag} needs {count} rising numbers separated by commas, not {text!r}")

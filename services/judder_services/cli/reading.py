@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -11,6 +12,7 @@ from judder.errors import InputError
 from judder_services.cli.output import printable, say
 
 if TYPE_CHECKING:
+    from judder.augmentation import Segment
     from judder.recordings import Entry, Recording
     from judder_models.training.corpus import Material
 
@@ -38,6 +40,20 @@ class Reader:
 
         self._opened.append(Recording(str(path), self.options))
         return self._opened[-1]
+
+    def entries(self, files: "Sequence[Path] | None", manifest: Path | None) -> "list[Entry]":
+        from judder.recordings import Entry, read_manifest
+
+        if bool(files) == bool(manifest):
+            raise InputError("give either recordings or --manifest")
+        return read_manifest(manifest) if manifest else [Entry(path) for path in files or ()]
+
+    def plateaus(self, entries: "Sequence[Entry]") -> "list[Segment]":
+        from judder.augmentation import plateaus
+
+        segments = plateaus((str(entry.path), entry.label, entry.clip(self.open(entry.path))) for entry in entries)
+        self.report()
+        return segments
 
     def healthy(self, entries: "Sequence[Entry]") -> "list[Material]":
         from judder_models.training.corpus import Material

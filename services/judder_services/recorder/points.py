@@ -23,7 +23,10 @@ def result_line(result: Result) -> str:
 
 def incident_line(incident: Incident) -> str:
     names = "id", "state", "opened_ns", "end_ns", "peak_score", "reason", "model"
-    return _line("incidents", incident, {name: getattr(incident, name) for name in names})
+    fields = {name: getattr(incident, name) for name in names}
+    if incident.diagnosis:
+        fields |= {"diagnosis": incident.diagnosis.label, "confidence": incident.diagnosis.confidence}
+    return _line("incidents", incident, fields)
 
 
 def _line(measurement: str, message: Result | Incident, fields: dict[str, Any]) -> str:

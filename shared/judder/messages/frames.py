@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 import msgspec
@@ -57,6 +57,16 @@ class Frame(msgspec.Struct):
             samples=self.samples[:, start:stop],
             conditions={k: v[start:stop] if isinstance(v, np.ndarray) else v for k, v in self.conditions.items()},
         )
+
+    @classmethod
+    def joined(cls, frames: Sequence["Frame"]) -> "Frame":
+        """Return consecutive frames as one."""
+        conditions = {
+            name: np.concatenate([np.full(frame.length, frame.conditions[name], np.float32) for frame in frames])
+            for name in frames[0].conditions
+        }
+        samples = np.concatenate([frame.samples for frame in frames], axis=1)
+        return msgspec.structs.replace(frames[0], samples=samples, conditions=conditions)
 
     def during(self, span: Span) -> "Frame | None":
         """Return the samples that lie in the span, if there are any."""

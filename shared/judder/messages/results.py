@@ -32,6 +32,23 @@ class Evidence(msgspec.Struct):
         )
 
 
+class Region(msgspec.Struct):
+    """Where a cycle is off. Times count from its start."""
+
+    from_s: float
+    to_s: float
+    band_hz: tuple[float, float]
+    axis: str
+    rise_db: float
+
+
+class Diagnosis(msgspec.Struct):
+    """A classifier's name for a fault, or `unknown`."""
+
+    label: str
+    confidence: float | None
+
+
 class Result(msgspec.Struct, kw_only=True):
     """The lists have one figure for each letter of `axes`."""
 
@@ -45,6 +62,7 @@ class Result(msgspec.Struct, kw_only=True):
     model: str | None
     reason: str | None = None
     evidence: Evidence | None = None
+    regions: tuple[Region, ...] = ()
     incident: str | None = None
     shaft_hz: float | None = None
     conditions: dict[str, float] = {}
@@ -84,6 +102,7 @@ class Incident(msgspec.Struct, kw_only=True):
     evidence: Evidence | None = None
     model: str | None
     bands: Bands | None = None  # as it opened
+    diagnosis: Diagnosis | None = None
     replay: bool = False
     overwrite: bool = False
     v: int = 1

@@ -16,6 +16,7 @@ from judder.recordings.table import BLOCK_ROWS
 
 _LONGEST_LOSS_NS = 40e6  # anything longer is a pause, after which the counter starts again
 _DRIFT_NS = 50e6  # the even clock is set by the timestamps again once they are this far apart
+_STEADY_REACH = 8
 _PIECE_ROWS = 4096
 
 
@@ -119,7 +120,23 @@ def _rough_period(times_ns: Array) -> tuple[float, int]:
     resolution = max(10**k for k in range(10) if np.mean(steps % 10**k == 0) > 0.99)
     steady = np.abs(steps - typical) < typical / 4
     if typical > 2.5 * resolution and steady.mean() > 0.7 and np.mean(steps < typical / 2) < 0.02:
-        return typical, 8
+        return typical, _STEADY_REACH
     batch = round(len(steps) / max(1, int(np.count_nonzero(steps > 0))))  # rows that share a stamp
     lag = max(1, min(max(64, 8 * batch), len(steps) // 2))
     return float(np.median(times_ns[lag:] - times_ns[:-lag])) / lag, max(32, 2 * batch)
+
+
+def without_repeats(times_ns: Array, rows: Floats) -> tuple[Array, Floats]:
+    """Drop rows that were logged twice: on a steady clock, a repeated stamp that no longer step makes up for."""
+    steps = np.diff(times_ns)
+    if not 0 < np.count_nonzero(steps == 0) < 0.3 * len(steps):
+        return times_ns, rows
+    moving = np.flatnonzero(steps)
+    period_ns, reach = _rough_period(times_ns[np.append(0, moving + 1)])
+    if reach > _STEADY_REACH:
+        return times_ns, rows
+    repeats = np.flatnonzero(steps == 0)
+    place = np.searchsorted(moving, repeats)
+    around = np.maximum(steps[moving[np.maximum(place - 1, 0)]], steps[moving[np.minimum(place, len(moving) - 1)]])
+    dropped = repeats[around < 1.5 * period_ns] + 1
+    return np.delete(times_ns, dropped), np.delete(rows, dropped, axis=1)

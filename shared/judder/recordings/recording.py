@@ -3,7 +3,7 @@
 import csv
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, starmap
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from judder.arrays import Array, Floats
 from judder.errors import InputError
 from judder.messages.frames import MIN_RATE_HZ, Frame, check_rate, span_ns
 from judder.messages.results import Result
-from judder.recordings.clock import Clock, Piece
+from judder.recordings.clock import Clock, Piece, without_repeats
 from judder.recordings.columns import AXES, CONDITIONS, assign_roles
 from judder.recordings.formats import open_table
 from judder.recordings.options import ReadOptions
@@ -81,7 +81,7 @@ class Recording:
             yield Piece(span_ns(self.rows, rate_hz), self.rows, rows)
 
     def _timed_pieces(self) -> Iterator[Piece]:
-        blocks, head = self._blocks(), []
+        blocks, head = starmap(without_repeats, self._blocks()), []
         for block in blocks:
             head.append(block)
             if sum(len(times) for times, _ in head) >= BLOCK_ROWS:

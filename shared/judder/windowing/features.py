@@ -7,6 +7,8 @@ from itertools import islice
 import numpy as np
 
 from judder.arrays import Array, Floats
+from judder.cycles import features as cycles
+from judder.cycles.shape import LONGEST_SAMPLES
 from judder.dsp import resample, scalogram
 from judder.dsp.cwt import COLUMNS, ROWS
 from judder.dsp.envelope import envelope_line
@@ -27,8 +29,9 @@ def extract(cuts: Sequence[Cut]) -> list[Features]:
         alike[window.rate_hz, window.axes, samples.shape[1], profile if window.whole else None].append(i)
     features: dict[int, Features] = {}
     for (rate_hz, axes, length, profile), members in alike.items():
-        measured = measure(np.stack([cuts[i].samples for i in members]), rate_hz=rate_hz)
-        levels, arrays = measured[0], _arrays(measured, axes, profile) if profile else {}
+        mend = (lambda samples: cycles.mend_spikes(samples)[0]) if profile and profile.cycle else np.asarray
+        measured = measure(np.stack([mend(cuts[i].samples) for i in members]), rate_hz=rate_hz)
+        levels, arrays = measured[0], _arrays(measured, axes, rate_hz, profile) if profile else {}
         band = velocity_band(length, rate_hz)
         for row, i in enumerate(members):
             features[i] = Features(
@@ -66,9 +69,14 @@ def check_features(item: Features, profile: Profile | None) -> None:
 
 
 def _shapes(profile: Profile) -> dict[str, tuple[int, ...]]:
-    axes = len(profile.axes)
-    shapes = {"scalogram": (axes, ROWS, COLUMNS), "spectrum": (axes, profile.window_samples // 2 + 1)}
-    return shapes | {"band_levels": (axes, len(Level)), "envelope": (axes, 2)}
+    shapes: dict[str, tuple[int, ...]] = {"band_levels": (len(Level),)}
+    if profile.cycle:
+        shapes["spectrogram"] = cycles.ROWS, cycles.COLUMNS
+    else:
+        shapes |= {"scalogram": (ROWS, COLUMNS), "spectrum": (profile.window_samples // 2 + 1,), "envelope": (2,)}
+    if profile.keeps_samples:
+        shapes["samples"] = (profile.window_samples,)
+    return {name: (len(profile.axes), *shape) for name, shape in shapes.items()}
 
 
 def select_axes(array: Array, axes: str, wanted: str) -> Array:
@@ -78,19 +86,30 @@ def select_axes(array: Array, axes: str, wanted: str) -> Array:
     return np.stack([array[:, axes.index(a)] if a in axes else np.zeros_like(array[:, 0]) for a in wanted], axis=1)
 
 
-def _arrays(measured: tuple[Floats, Floats, Floats], axes: str, profile: Profile) -> dict[str, Array]:
+def _arrays(measured: tuple[Floats, Floats, Floats], axes: str, rate_hz: float, profile: Profile) -> dict[str, Array]:
     """Arrays are made compact here, on every path, so that crossing a topic changes no result."""
     levels, signals, spectrum = (select_axes(array, axes, profile.axes) for array in measured)
-    if signals.shape[-1] != profile.window_samples:  # a detector compares like with like: the profile's band
-        levels, signals, spectrum = measure(resample(signals, samples=profile.window_samples), rate_hz=profile.rate_hz)
-    image = scalogram(signals / np.float32(profile.reference_ms2), rate_hz=profile.rate_hz)
+    wanted = profile.window_samples
+    if profile.cycle:
+        wanted = min(max(wanted, round(signals.shape[-1] * profile.rate_hz / rate_hz)), 2 * LONGEST_SAMPLES)
+    if signals.shape[-1] != wanted:  # a detector compares like with like: the profile's band
+        levels, signals, spectrum = measure(resample(signals, samples=wanted), rate_hz=profile.rate_hz)
+    signals, spectrum = (np.divide(array, profile.reference_ms2, dtype=np.float32) for array in (signals, spectrum))
+    if profile.cycle:
+        return {"band_levels": levels, "spectrogram": _stored(np.log1p(cycles.cycle_spectrogram(signals)))}
+    return {
+        "band_levels": levels,
+        "scalogram": _stored(scalogram(signals, rate_hz=profile.rate_hz)),
+        "spectrum": _halved(spectrum),
+        "envelope": envelope_line(signals, rate_hz=profile.rate_hz),
+    } | ({"samples": _halved(signals)} if profile.keeps_samples else {})
+
+
+def _stored(image: Floats) -> Array:
     image *= SCALOGRAM_STEPS
     image += 0.5
-    return {
-        "scalogram": np.minimum(image, 255, out=image).astype(np.uint8),
-        "spectrum": np.minimum(spectrum / np.float32(profile.reference_ms2), np.finfo(np.float16).max).astype(
-            np.float16
-        ),
-        "band_levels": levels,
-        "envelope": envelope_line(signals, rate_hz=profile.rate_hz),
-    }
+    return np.minimum(image, 255, out=image).astype(np.uint8)
+
+
+def _halved(values: Floats) -> Array:
+    return np.asarray(np.clip(values, -65504, 65504), np.float16)

@@ -8,6 +8,7 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
+from judder.cycles.shape import SHORTEST_SAMPLES, CycleShape
 from judder.errors import InputError
 from judder.messages.frames import LARGEST_VALUE, Frame
 
@@ -22,6 +23,12 @@ class Profile(msgspec.Struct, frozen=True):
     window_samples: Annotated[int, msgspec.Meta(ge=MIN_WINDOW_SAMPLES)]
     hop_samples: Annotated[int, msgspec.Meta(ge=1)]
     reference_ms2: _Positive = 1.0  # the scalogram's unit, so that a quiet fan gets the contrast of a loud drone
+    cycle: CycleShape | None = None  # if set, each cycle is one window, and the two sizes above are nominal
+    keeps_samples: bool = False  # for a classifier
+
+    @classmethod
+    def for_cycles(cls, rate_hz: float, axes: str, shape: CycleShape) -> "Profile":
+        return cls(rate_hz, axes, SHORTEST_SAMPLES, SHORTEST_SAMPLES, shape.threshold_ms2 / 256, shape)
 
     @classmethod
     def for_rate(cls, rate_hz: float, axes: str) -> "Profile":

@@ -1,10 +1,11 @@
-"""Sliding windows over frames of any length, whatever repeats, overlaps, gaps and restarts they come with."""
+"""Sliding windows, or cycles, from frames of any length, with any repeats, overlaps, gaps and restarts."""
 
 from typing import NamedTuple
 
 import msgspec
 
 from judder.arrays import Floats
+from judder.cycles.finding import CycleFinder
 from judder.errors import InputError
 from judder.messages.features import Window
 from judder.messages.frames import Frame, Replay, span_ns
@@ -28,6 +29,7 @@ class Segmenter(msgspec.Struct):
     """The windowing state of one sensor. Windows are cut at the rate at which the samples arrive."""
 
     stretch: Stretch | None = None
+    finder: CycleFinder = msgspec.field(default_factory=CycleFinder)
     past: list[tuple[int, int, int]] = []  # origin, end time and length of the last stretches
     wasted_samples: int = 0  # since the last window
     windows: int = 0
@@ -46,10 +48,14 @@ class Segmenter(msgspec.Struct):
         if self.stretch is None or not self._continues(self.stretch, frame, sizes):
             windows += self._retire(frame.sensor, sizes)
             self.stretch = Stretch(frame.start_ns, frame.rate_hz, frame.axes, frame.first_sample, frame.first_sample)
+            self.finder = CycleFinder()
         seen = self.stretch.next_sample - frame.first_sample
         if seen < frame.length:
             self.stretch.append(frame.cut(seen, frame.length) if seen > 0 else frame)
-            windows += self.stretch.cut(frame.sensor, *self._size(self.stretch.rate_hz, sizes))
+            if sizes.cycle:
+                windows += self.finder.cut(self.stretch, frame.sensor, sizes.cycle)
+            else:
+                windows += self.stretch.cut(frame.sensor, *self._size(self.stretch.rate_hz, sizes))
         for window, _ in windows:
             self.windows, self.wasted_samples = self.windows + 1, 0
             window.index, window.replay = self.windows, frame.replay

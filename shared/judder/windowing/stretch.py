@@ -58,23 +58,36 @@ class Stretch(msgspec.Struct):
         start = -(-self.tail_from // hop) * hop
         if start + length > self.next_sample:
             return
-        block = np.concatenate(self.tail, axis=1)
+        self.tail = [self.rows_from(self.tail_from)]
         while start + length <= self.next_sample:
-            yield self._describe(sensor, block[:, start - self.tail_from :][:, :length], start)
+            yield self.describe(sensor, self.rows_from(start)[:, :length], start)
             self.windows += 1
             start += hop
-        self.tail, self.tail_from = [block[:, start - self.tail_from :].copy()], start
-        self.holes = [hole for hole in self.holes if hole[1] > start]
-        while len(self.stamps) > 1 and self.stamps[1][0] <= start:
-            del self.stamps[0]
+        self.drop_before(start)
+
+    def rows_from(self, start: int) -> Floats:
+        """Return the tail from this position on, joining only the blocks that it needs."""
+        wanted, count, held = self.next_sample - start, 0, 0
+        while held < wanted or not count:
+            count += 1
+            held += self.tail[-count].shape[1]
+        first, *others = self.tail[-count:]
+        return np.concatenate([first[:, held - wanted :], *others], axis=1) if others else first[:, held - wanted :]
+
+    def drop_before(self, start: int) -> None:
+        if start > self.tail_from:
+            self.tail, self.tail_from = [self.rows_from(start).copy()], start
+            self.holes = [hole for hole in self.holes if hole[1] > start]
+            while len(self.stamps) > 1 and self.stamps[1][0] <= start:
+                del self.stamps[0]
 
     def remains(self, sensor: str) -> _Cut:
         """Return the tail as a window that is not whole."""
-        window, samples = self._describe(sensor, np.concatenate(self.tail, axis=1), self.tail_from)
+        window, samples = self.describe(sensor, self.rows_from(self.tail_from), self.tail_from)
         window.whole = False
         return window, samples
 
-    def _describe(self, sensor: str, block: Floats, start: int) -> _Cut:
+    def describe(self, sensor: str, block: Floats, start: int) -> _Cut:
         stop = start + block.shape[1]
         position, stamp_ns = next(stamp for stamp in reversed(self.stamps) if stamp[0] <= start)
         # Whole microseconds, so that rounding in the frames' own stamps cannot show.

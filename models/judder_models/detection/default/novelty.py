@@ -29,12 +29,16 @@ def learn(residuals: Floats, knot: Array, folds: Array, fresh: Array, sensitivit
 
 
 def _fit(flat: Array, knot: Array, used: Array) -> tuple[Array, Array]:
-    """The covariance is shared by all knots, and shrunk the more, the fewer windows there are."""
+    """The covariance is shared by all knots."""
     members = [knot == k for k in range(knot.max() + 1)]
     means = np.array([flat[mask & used if (mask & used).any() else mask].mean(axis=0) for mask in members])
-    deviations = (flat - means[knot])[used]
-    size = flat.shape[1]
+    return means, whitening_of((flat - means[knot])[used])
+
+
+def whitening_of(deviations: Array) -> Array:
+    """Return the matrix that makes a length a Mahalanobis distance. The fewer the rows, the more it is shrunk."""
+    size = deviations.shape[1]
     covariance = deviations.T @ deviations / len(deviations)
     shrinkage = max(0.02, size / (size + len(deviations)))
     covariance = (1 - shrinkage) * covariance + (shrinkage * np.trace(covariance) / size + 1e-8) * np.eye(size)
-    return means, np.linalg.inv(np.linalg.cholesky(covariance)).T
+    return np.linalg.inv(np.linalg.cholesky(covariance)).T

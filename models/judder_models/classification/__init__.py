@@ -1,0 +1,1 @@
+"""Names a fault from raw samples, after the selective-embedding paper."""

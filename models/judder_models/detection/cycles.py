@@ -1,0 +1,139 @@
+"""Detectors for whole cycles, and the places in time and frequency where a cycle is off.
+
+One limit for the whole spectrogram is too tight where healthy cycles vary and too loose where they do not. So each
+region is judged against its own spread.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import ndimage
+
+from judder.arrays import Array, Floats
+from judder.cycles.features import COLUMNS, ROWS
+from judder.messages.features import Features, Window
+from judder.messages.results import Evidence, Region
+from judder.windowing.profile import Profile
+from judder_models.detection.default.novelty import whitening_of
+from judder_models.detection.observations import Calibration, Division, Finding, Memory, Observations, too_slow
+
+_PATCH = (3, 5)  # rows and columns over which the difference is averaged
+_REGION = (5, 9)  # over which its spread is pooled
+_DB = 20 / np.log(10)
+_LEAST_RISE = 3 / _DB
+_HEADROOM = 1.15
+_EXTENT = 0.45  # an anomaly reaches as far as this share of the limit, so that a flicker does not split it
+_MOST_REGIONS = 16
+
+
+def _patches(residual: Floats) -> Floats:
+    """Add a channel for the mean of the axes, in which an anomaly that shakes them all stands out best."""
+    channels = np.concatenate([residual, residual.mean(axis=-3, keepdims=True)], axis=-3)
+    return np.asarray(ndimage.uniform_filter(channels, _PATCH, axes=(-2, -1)), np.float32)
+
+
+class CycleDetector:
+    """`score` is the worst region against its own limit; `novelty` is also the Mahalanobis distance of the latent."""
+
+    def __init__(self, profile: Profile, baseline: dict[str, Array]) -> None:
+        self._profile, self._baseline = profile, baseline
+
+    @staticmethod
+    def calibrate(healthy: Observations, division: Division, sensitivity: float) -> Calibration:
+        held_out = division.held_out
+        patches, latents = _patches(healthy.residual[:: len(held_out) // 400 + 1]), healthy.latent.astype(float)
+        tested = _patches(healthy.residual[held_out][:400])
+        # Cycles that the network has seen understate the spread, so the held-out ones count as much.
+        spread = (
+            np.sqrt(ndimage.uniform_filter((patches**2).mean(0) + (tested**2).mean(0), _REGION, axes=(-2, -1)) / 2)
+            + 1e-3
+        )
+        sigmas = np.quantile((tested / spread).max(axis=(1, 2, 3)), 0.95) * _HEADROOM
+        centre = latents[~held_out].mean(axis=0) if not held_out.all() else latents.mean(axis=0)
+        whitening = whitening_of(latents[~held_out if not held_out.all() else held_out] - centre)
+        distance = np.quantile(np.linalg.norm((latents[held_out] - centre) @ whitening, axis=1), 0.99) * _HEADROOM
+        worst = np.abs(healthy.residual[held_out]).max(axis=(1, 2, 3))
+        baseline = {
+            "region_limits": np.maximum(sigmas * spread, _LEAST_RISE).astype(np.float32) / sensitivity,
+            "latent_centre": centre,
+            "latent_whitening": np.ascontiguousarray(whitening * sensitivity / max(distance, 1e-9)),
+            "error_limits": np.quantile([healthy.error[held_out], worst], 0.99, axis=1) / sensitivity,
+        }
+        lengths_s = [(item.window.end_ns - item.window.start_ns) / 1e9 for item in healthy.features]
+        baseline["lengths_s"] = np.array([min(lengths_s), max(lengths_s)])
+        return Calibration(baseline, {"duration_s": (min(lengths_s), max(lengths_s))}, [])
+
+    def assess(self, observed: Observations, memories: Sequence[Memory]) -> list[Finding]:
+        return list(
+            map(self._judge, observed.features, observed.live, observed.error, observed.residual, observed.latent)
+        )
+
+    def usual_bands_db(self, window: Window) -> None:
+        return None
+
+    def _choose(self, regional: float, mean: float, maximum: float, latent: float) -> float:
+        return regional
+
+    def _judge(self, item: Features, live: Array, error: float, residual: Floats, latent: Floats) -> Finding:
+        baseline, seconds = self._baseline, (item.window.end_ns - item.window.start_ns) / 1e9
+        if not live.all():
+            return Finding(None, None)
+        shortest_s, longest_s = baseline["lengths_s"]
+        reason = too_slow(item, self._profile)
+        if not 0.8 * shortest_s <= seconds <= 1.25 * longest_s:
+            reason = f"a cycle of {seconds:.1f} s, where the baseline's last {shortest_s:.1f} to {longest_s:.1f} s"
+        if reason:
+            return Finding(None, None, "unfamiliar", reason)
+        rises = _patches(residual)
+        ratios = rises / baseline["region_limits"]
+        distance = float(np.linalg.norm((latent - baseline["latent_centre"]) @ baseline["latent_whitening"]))
+        mean, maximum = ([error, np.abs(residual).max()] / baseline["error_limits"]).tolist()
+        score, novelty = (
+            self._choose(float(ratios.max()), mean, maximum, distance),
+            max(distance, float(np.abs(ratios).max())),
+        )
+        if not (regions := self._locate(ratios.max(axis=0), rises[:-1], seconds)):
+            return Finding(score, novelty, reason="the cycle as a whole is unlike the baseline's")
+        first = regions[0]
+        evidence = Evidence(
+            f"vibration from {first.from_s:.2f} to {first.to_s:.2f} s",
+            first.axis,
+            first.band_hz,
+            None,
+            first.rise_db,
+            None,
+        )
+        return Finding(score, novelty, reason=str(evidence), evidence=evidence, regions=regions)
+
+    def _locate(self, ratios: Floats, rises: Floats, seconds: float) -> list[Region]:
+        """Return the connected areas that hold a value over the limit, the highest rise first."""
+        labels, _ = ndimage.label(ndimage.maximum_filter(ratios, _PATCH) > _EXTENT)
+        row_hz, regions = self._profile.rate_hz / (2 * ROWS), []
+        for label in np.unique(labels[ratios > 1]):
+            inside = (labels == label) & (ratios > _EXTENT)
+            rows, columns = np.nonzero(inside & (ratios > _EXTENT * ratios[inside].max()))
+            peaks = rises[:, inside].max(axis=1)
+            times_s = (
+                round(float(columns.min() * seconds / COLUMNS), 3),
+                round(float((columns.max() + 1) * seconds / COLUMNS), 3),
+            )
+            band_hz = float((rows.min() + 0.5) * row_hz), float((rows.max() + 1.5) * row_hz)
+            regions.append(
+                Region(*times_s, band_hz, self._profile.axes[peaks.argmax()], round(float(_DB * peaks.max()), 1))
+            )
+        return sorted(regions, key=lambda region: -region.rise_db)[:_MOST_REGIONS]
+
+
+class MeanErrorDetector(CycleDetector):
+    def _choose(self, regional: float, mean: float, maximum: float, latent: float) -> float:
+        return mean
+
+
+class MaximumErrorDetector(CycleDetector):
+    def _choose(self, regional: float, mean: float, maximum: float, latent: float) -> float:
+        return maximum
+
+
+class LatentDetector(CycleDetector):
+    def _choose(self, regional: float, mean: float, maximum: float, latent: float) -> float:
+        return latent

@@ -1,0 +1,1 @@
+"""Machines that repeat a movement: one window for each cycle."""
