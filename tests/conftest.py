@@ -4,6 +4,7 @@ import uuid
 import hypothesis
 import pytest
 import torch
+from playwright.sync_api import sync_playwright
 
 from judder_models.bundle import Bundle
 from judder_models.detection.scorer import Model
@@ -11,7 +12,7 @@ from judder_models.training.corpus import Material
 from judder_models.training.loop import Schedule
 from judder_models.training.trainer import train
 from judder_services.bus.broker import free_port, local_broker
-from tests.support import flight
+from tests.support import flight, program
 from tests.support.cluster import Cluster
 from tests.support.servers import S3, Influx
 
@@ -69,3 +70,10 @@ def bundle(tmp_path_factory):
 @pytest.fixture(scope="session")
 def model(bundle):
     return Model(Bundle.load(bundle))
+
+
+@pytest.fixture
+def page():
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"), args=quiet).new_page()

@@ -5,14 +5,23 @@ from pathlib import Path
 from judder.errors import InputError
 from judder_services.bus.service import Service
 from judder_services.settings import Settings
+from judder_services.web import WebService
 
-SERVICES = ("features", "scorer", "recorder", "archiver")
+SERVICES = ("gateway", "features", "scorer", "recorder", "archiver", "console")
 
 
-def assemble(names: set[str], settings: Settings, model: Path | None) -> list[Service]:
+def assemble(names: set[str], settings: Settings, model: Path | None) -> list[Service | WebService]:
     if unknown := names - set(SERVICES):
         raise InputError(f"no service is called {min(unknown)!r}; choose from {', '.join(SERVICES)}")
-    services: list[Service] = []
+    services: list[Service | WebService] = []
+    if "gateway" in names:
+        from judder_services.gateway import Gateway
+
+        services.append(Gateway(settings))
+    if "console" in names:
+        from judder_services.console import Console
+
+        services.append(Console(settings))
     if "recorder" in names:
         from judder_services.recorder import RecorderService
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from judder.messages.frames import MAX_FRAME_BYTES, Frame, span_ns
+from judder.messages.frames import MAX_FRAME_BYTES, Frame
 
 FRAME_S = 0.64
 
@@ -14,7 +14,7 @@ def reframe(frames: Iterable[Frame], samples: int | None) -> Iterator[Frame]:
     """Yield frames of `samples` each, 0.64 s by default; shorter only before a break or at the size limit."""
     rest: Frame | None = None
     for frame in frames:
-        if rest and _runs_into(rest, frame):
+        if rest and rest.runs_into(frame):
             frame = Frame.joined([rest, frame])
         elif rest:
             yield rest
@@ -49,13 +49,3 @@ def paced(frames: Iterable[Frame], speed: float) -> Iterator[Frame]:
         if speed:
             time.sleep(max(0.0, began + (frame.end_ns - origin_ns) / 1e9 / speed - time.monotonic()))
         yield frame
-
-
-def _runs_into(first: Frame, second: Frame) -> bool:
-    on_time = abs(first.end_ns - second.start_ns) < span_ns(1, first.rate_hz)
-    alike = (first.sensor, first.axes, first.conditions.keys()) == (
-        second.sensor,
-        second.axes,
-        second.conditions.keys(),
-    )
-    return on_time and alike and first.first_sample + first.length == second.first_sample

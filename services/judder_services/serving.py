@@ -3,7 +3,7 @@
 import asyncio
 import signal
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from aiohttp import web
@@ -14,31 +14,35 @@ from judder_services import metrics
 from judder_services.bus.service import Service
 from judder_services.bus.worker import Worker
 from judder_services.settings import Settings
+from judder_services.web import MAX_REQUEST_BYTES, WebService, guard
 
 _STOP_S = 5
 
 
-async def serve(services: Sequence[Service], settings: Settings, port: int | None) -> None:
+async def serve(services: Sequence[Service | WebService], settings: Settings, port: int | None) -> None:
     stop = asyncio.Event()
     for number in signal.SIGINT, signal.SIGTERM:
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    workers = [Worker(service, settings) for service in services]
+    workers = [Worker(service, settings) for service in services if isinstance(service, Service)]
+    fronts = [service for service in services if isinstance(service, WebService)]
     for service in services:
         metrics.announce(service.name)
-    runner = web.AppRunner(_probes(workers), access_log=None, shutdown_timeout=_STOP_S)
+    port = fronts[0].default_port if port is None and fronts else port
+    runner = web.AppRunner(_application(workers, fronts, settings), access_log=None, shutdown_timeout=_STOP_S)
     await runner.setup()
-    try:
-        if port is not None:
-            await web.TCPSite(runner, settings.host, port).start()
-    except (OSError, OverflowError) as error:
-        raise InputError(f"cannot listen on {settings.host}:{port}: {error}") from error
-
-    ends: list[asyncio.Future[Any]] = [
-        asyncio.create_task(stop.wait()),
-        *(asyncio.create_task(_run(worker)) for worker in workers),
-    ]
-    done, _ = await asyncio.wait([*ends, *(worker.failure for worker in workers)], return_when=asyncio.FIRST_COMPLETED)
-    await runner.cleanup()
+    with ExitStack() as started:
+        for front in fronts:
+            front.start()
+            started.callback(front.stop)
+        try:
+            if port is not None:
+                await web.TCPSite(runner, settings.host, port).start()
+        except (OSError, OverflowError) as error:
+            raise InputError(f"cannot listen on {settings.host}:{port}: {error}") from error
+        ends: list[asyncio.Future[Any]] = [asyncio.create_task(stop.wait()), *(worker.failure for worker in workers)]
+        ends += [asyncio.create_task(_run(worker)) for worker in workers]
+        done, _ = await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
+        await runner.cleanup()
     await asyncio.gather(*map(_stop, workers))
     for ended in done:
         ended.result()
@@ -47,7 +51,7 @@ async def serve(services: Sequence[Service], settings: Settings, port: int | Non
 async def _run(worker: Worker) -> None:
     await worker.app.start()
     await worker.app.wait_until_stopped()
-    raise UnavailableError(f"{worker.service.name} lost its connection to Kafka: {worker.app.crash_reason!r}")
+    raise UnavailableError(f"{worker.name} lost its connection to Kafka: {worker.app.crash_reason!r}")
 
 
 async def _stop(worker: Worker) -> None:
@@ -56,17 +60,18 @@ async def _stop(worker: Worker) -> None:
         await asyncio.wait_for(worker.app.stop(), _STOP_S)
 
 
-def _probes(workers: Sequence[Worker]) -> web.Application:
-    def probe(path: str, passes: Callable[[Worker], bool]) -> web.RouteDef:
+def _application(workers: Sequence[Worker], fronts: Sequence[WebService], settings: Settings) -> web.Application:
+    parts: list[Worker | WebService] = [*workers, *fronts]
+
+    def probe(path: str, passes: Callable[[Worker | WebService], bool]) -> web.RouteDef:
         async def answer(_: web.Request) -> web.Response:
-            failing = [worker.service.name for worker in workers if not passes(worker)]
-            return web.Response(
-                status=503 if failing else 200, text=f"not {', '.join(failing)}\n" if failing else "ok\n"
-            )
+            failing = ", ".join(part.name for part in parts if not passes(part))
+            return web.Response(status=503 if failing else 200, text=f"not {failing}\n" if failing else "ok\n")
 
         return web.get(path, answer)
 
-    app = web.Application()
+    app = web.Application(middlewares=[guard(settings)], client_max_size=MAX_REQUEST_BYTES)
     app.add_routes([web.get("/metrics", make_aiohttp_handler())])
-    app.add_routes([probe("/healthz", lambda worker: worker.alive), probe("/readyz", lambda worker: worker.ready)])
+    app.add_routes([probe("/healthz", lambda part: part.alive), probe("/readyz", lambda part: part.ready)])
+    app.add_routes([route for front in fronts for route in front.routes()])
     return app

@@ -50,12 +50,35 @@ class Settings(BaseSettings):
 
     host: str = "127.0.0.1"
     """The address that services listen on."""
+    token: SecretStr = SecretStr("")
+    """What clients of the gateway and the console must present. Beyond loopback it needs 16 characters or more."""
     threads: int = Field(default=1, ge=1)
     """Threads for scoring. More workers do better than more threads."""
     max_sensor_series: int = Field(default=2000, ge=0)
-    """The most sensors for which one scorer exports series. Alarms come first."""
+    """The most sensors for which one scorer exports scores. Incidents and other trouble are always exported."""
     silent_after_s: float = Field(default=30, gt=0)
     """Silence after which a sensor is shown as silent, or three of its usual pauses if that is longer."""
+    expected_sensors: str = ""
+    """Patterns, separated by commas, of sensors whose silence always pages, even while their machine is idle."""
+    intermittent_sensors: str = ""
+    """Patterns of sensors whose silence never pages, such as drones that upload their logs."""
+
+    gateway_bytes_per_s: int = Field(default=1_000_000, ge=1)
+    """The most that one sensor may send, on average over 30 s."""
+    gateway_timeout_s: float = Field(default=10, gt=0)
+    """How long an HTTP request waits for Kafka before it is told to try again."""
+    mqtt_url: str | None = Field(default=None, pattern=r"^mqtts?://[^/@]+$")
+    """An MQTT 5 broker for the gateway to subscribe to, as mqtt://host:port or mqtts://host:port."""
+    mqtt_topic: str = "judder/frames/#"
+    """The subscription. Start it with $share/judder/ to spread it over several gateways."""
+    mqtt_client_id: str = "judder-gateway"
+    """Names the session, so it must stay the same across restarts and differ between gateways."""
+    mqtt_username: str | None = None
+    """The MQTT user."""
+    mqtt_password: SecretStr = SecretStr("")
+    """The MQTT password."""
+    mqtt_ca_file: FilePath | None = None
+    """The CA that signed the MQTT broker's certificate, if the system does not know it."""
 
     registry: str | None = None
     """A folder or s3:// address for bundles and their assignments."""

@@ -13,7 +13,7 @@ from judder.simulation import Damage
 from judder.storage import Store
 from judder_models.detection.scorer import score_frames
 from judder_services.bus.topics import Topic
-from tests.support import eventually, flight
+from tests.support import alike, eventually, flight
 from tests.support.cluster import Cluster
 from tests.support.poison import POISON
 from tests.support.proxy import ProxiedBroker
@@ -123,7 +123,7 @@ def test_nothing_is_lost_or_changed(bundle, model, influx, tmp_path, seed):
             for row in found:
                 result = results[row["sensor"], row["start_ns"]]
                 assert (row["verdict"], row["incident"] or None) == (result.verdict, result.incident)
-                assert (row["score"], row["novelty"]) == pytest.approx((result.score, result.novelty), rel=1e-3)
+                assert alike([row["score"], row["novelty"]], [result.score, result.novelty])
         assert {(incident["id"], incident["state"]) for incident in cluster.read(Topic.INCIDENTS)} == incidents
         eventually(lambda: [row["state"] for row in influx.query("SELECT state FROM incidents")] == ["closed"] * 5)
         reports = {(r["partition"], r["offset"]) for r in cluster.read(Topic.REJECTED) if r["service"] == "features"}

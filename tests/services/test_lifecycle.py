@@ -4,7 +4,6 @@ import base64
 import json
 import time
 
-import pytest
 from msgspec.structs import replace
 
 from judder.archive import Archive
@@ -17,7 +16,7 @@ from judder_models.training.corpus import Material
 from judder_models.training.loop import Schedule
 from judder_models.training.trainer import train
 from judder_services.bus.topics import Topic
-from tests.support import DATA, START_NS, eventually, flight, needs_recordings, refusal
+from tests.support import DATA, START_NS, alike, eventually, flight, needs_recordings, refusal
 from tests.support.cluster import metric
 
 BROKEN = flight(120, damage=Damage("cut"))
@@ -126,7 +125,7 @@ def test_a_flood_and_a_wrong_clock_do_not_harm_a_neighbour(cluster, bundle, mode
     query = "SELECT verdict, score FROM results WHERE sensor = 'simulated'"
     eventually(lambda: len(influx.query(query)) == 30)
     alone = next(score_frames([good], model)).results
-    assert [row["score"] for row in influx.query(query)] == pytest.approx([result.score for result in alone], rel=1e-3)
+    assert alike([row["score"] for row in influx.query(query)], [result.score for result in alone])
     refused = eventually(lambda: len(reports := cluster.read(Topic.REJECTED)) == 3 and reports)
     assert all(
         "retention" in report["reason"] and b"ancient" in base64.b64decode(report["value_base64"]) for report in refused

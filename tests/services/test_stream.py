@@ -13,7 +13,18 @@ from msgspec.structs import replace
 from judder.simulation import Damage
 from judder_services.bus import clients
 from judder_services.bus.topics import Topic, ensure_topics, topic_config
-from tests.support import DATA, eventually, flight, judder, needs_recordings, program, refusal, scored, write_parquet
+from tests.support import (
+    DATA,
+    alike,
+    eventually,
+    flight,
+    judder,
+    needs_recordings,
+    program,
+    refusal,
+    scored,
+    write_parquet,
+)
 from tests.support.cluster import Cluster, metric
 from tests.support.poison import POISON, wire
 from tests.support.proxy import ProxiedBroker
@@ -38,7 +49,7 @@ def assert_same(streamed, offline):
     for field in "verdict", "alarm", "model":
         assert [r[field] for r in streamed] == [r[field] for r in offline]
     for field in "score", "novelty":
-        assert [r[field] for r in streamed] == pytest.approx([r[field] for r in offline], rel=1e-3)
+        assert alike([r[field] for r in streamed], [r[field] for r in offline])
 
 
 @needs_recordings

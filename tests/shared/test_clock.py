@@ -89,3 +89,9 @@ def test_a_row_logged_twice_is_dropped_and_a_stamp_used_twice_is_kept(tmp_path):
     for recording in log(tmp_path / "a", twice, twice), log(tmp_path / "b", changed(500, EVEN[499])):
         assert_tone(recording)
         assert (recording.rows, recording.gaps, recording.rate_hz) == (ROWS, 0, 800)
+
+
+def test_a_loss_is_measured_where_it_happens_however_far_the_clock_has_wandered(tmp_path):
+    wandering = EVEN + 15e6 * np.sin(np.arange(ROWS) / 1500)
+    frames = list(log(tmp_path, np.delete(wandering, [2400, 7000]), np.delete(EVEN, [2400, 7000])))
+    assert frames[-1].first_sample + frames[-1].length == ROWS

@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 from judder.errors import InputError
-from judder.recordings import Entry, ReadOptions, Recording, read_manifest
-from judder.recordings.formats import delimited
+from judder.recordings import Entry, ReadOptions, Recording, blocks, read_manifest
 from tests.support import flight, write_parquet
 
 FLIGHT = flight(1, throttle=55)
@@ -65,7 +64,7 @@ AS_SAVED = {
 @pytest.mark.parametrize("block", [1 << 21, 3000])
 @pytest.mark.parametrize("content", AS_SAVED.values(), ids=AS_SAVED)
 def test_a_table_as_people_save_it(tmp_path, monkeypatch, content, block):
-    monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", block)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", block)
     recording, samples = read(tmp_path, content)
     assert (recording.rate_hz, recording.axes, recording.unit, recording.gaps) == (800, "xyz", "m/s2", 0)
     np.testing.assert_allclose(samples, SAMPLES, rtol=1e-6)

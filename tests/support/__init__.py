@@ -60,3 +60,8 @@ def flight(seconds, *, seed=0, unit=0, damage=None, sensor="simulated", throttle
 def write_parquet(path, *frames):
     write_recording(path, frames)
     return path
+
+
+def alike(numbers, expected):
+    """Within 0.1%, and None in the same places."""
+    return np.allclose(np.array(numbers, float), np.array(expected, float), rtol=1e-3, atol=0, equal_nan=True)

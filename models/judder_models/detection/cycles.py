@@ -48,7 +48,7 @@ class CycleDetector:
             np.sqrt(ndimage.uniform_filter((patches**2).mean(0) + (tested**2).mean(0), _REGION, axes=(-2, -1)) / 2)
             + 1e-3
         )
-        sigmas = np.quantile((tested / spread).max(axis=(1, 2, 3)), 0.95) * _HEADROOM
+        sigmas = np.quantile((tested / spread).max(axis=(1, 2, 3)), 0.99) * _HEADROOM
         centre = latents[~held_out].mean(axis=0) if not held_out.all() else latents.mean(axis=0)
         whitening = whitening_of(latents[~held_out if not held_out.all() else held_out] - centre)
         distance = np.quantile(np.linalg.norm((latents[held_out] - centre) @ whitening, axis=1), 0.99) * _HEADROOM

@@ -37,10 +37,11 @@ class Persistence(msgspec.Struct):
                 self.incident, peak_score=score, reason=result.reason, evidence=result.evidence
             )
         self.calm_windows = self.calm_windows + 1 if score < CLOSE_SCORE else 0
-        if self.calm_windows < CLOSE_WINDOWS:
-            return None
+        return self.close() if self.calm_windows >= CLOSE_WINDOWS else None
+
+    def close(self) -> Incident | None:
         closed, self.incident = self.incident, None
-        return msgspec.structs.replace(closed, state="closed", end_ns=self.last_fault_ns)
+        return closed and msgspec.structs.replace(closed, state="closed", end_ns=self.last_fault_ns)
 
     def _open(self, result: Result, start_ns: int) -> Incident:
         self.recent, self.calm_windows = [], 0

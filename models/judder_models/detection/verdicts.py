@@ -1,10 +1,12 @@
 """One verdict from a detector's finding and the sensor's health."""
 
 from bisect import bisect
+from functools import lru_cache
 from typing import Final
 
 import numpy as np
 
+from judder.dsp.levels import OCTAVES
 from judder.messages.features import Features, Level
 from judder.messages.results import Result, Verdict
 from judder_models.detection.health import Health
@@ -26,6 +28,12 @@ def decide(finding: Finding | None, health: Health) -> tuple[Verdict, str | None
     if finding.state != "running":
         return finding.state, finding.reason
     return ("changed", finding.reason) if (finding.novelty or 0) > 1 else ("normal", None)
+
+
+@lru_cache(maxsize=256)
+def _octave_names(rate_hz: float) -> list[str]:
+    """Two digits, so that a rate that wobbles does not make new names."""
+    return [f"{float(f'{rate_hz / 2**octave:.2g}'):g}" for octave in range(OCTAVES, 0, -1)]
 
 
 def result_of(item: Features, finding: Finding | None, health: Health, zones_mm_s: Zones | None = None) -> Result:
@@ -54,6 +62,7 @@ def result_of(item: Features, finding: Finding | None, health: Health, zones_mm_
         crest=[round(p / r, 3) if r else 0.0 for p, r in zip(peak, rms, strict=True)],
         velocity_mm_s=velocity if item.velocity_band_hz else None,
         velocity_band_hz=item.velocity_band_hz,
+        octaves_ms2=dict(zip(_octave_names(window.rate_hz), item.octaves_ms2, strict=False)),
         zone=_ZONES[bisect(zones_mm_s, max(velocity))] if zones_mm_s and measured else None,
         lost_samples=window.lost_samples,
         replay=window.replay is not None,

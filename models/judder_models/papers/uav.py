@@ -96,10 +96,11 @@ def _scores(
 
 def _figures(name: str, scores: Array, faulty: Array) -> dict[str, Any]:
     figures = Outcome(name, scores.tolist(), (scores > 1).tolist(), faulty.tolist()).figures()
-    misses = int((faulty & (scores <= 1)).sum())
-    return {field: getattr(figures, field) for field in ("detector", "precision", "recall", "f1", "auroc")} | {
-        "misses": misses
-    }
+    # With hindsight: the fewest misses at any limit that keeps the precision.
+    hits = faulty[np.argsort(-scores, kind="stable")].cumsum()
+    fewest = int(faulty.sum() - hits[hits >= 0.99 * np.arange(1, len(hits) + 1)].max(initial=0))
+    row = {field: getattr(figures, field) for field in ("detector", "precision", "recall", "f1", "auroc")}
+    return row | {"misses": int((faulty & (scores <= 1)).sum()), "misses_at_0.99": fewest}
 
 
 def _ablation(name: str, values: Array, limit: float, trained: Array) -> dict[str, Any]:

@@ -1,12 +1,11 @@
 """Writes the report: one HTML file that needs nothing else."""
 
-import base64
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import get_args
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import PackageLoader
 
 from judder.arrays import Floats
 from judder.cycles import features as cycles
@@ -14,10 +13,9 @@ from judder.dsp import row_frequencies
 from judder_models.detection.summary import Word
 from judder_models.reporting import plots
 from judder_models.reporting.story import Story
+from judder_models.reporting.templating import environment
 
 MOST_PICTURED = 12
-templates = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
-templates.filters["png"] = lambda data: f"data:image/png;base64,{base64.b64encode(data).decode()}"
 
 
 def by_urgency(stories: Sequence[Story]) -> list[Story]:
@@ -31,7 +29,8 @@ def by_urgency(stories: Sequence[Story]) -> list[Story]:
 def write_report(stories: Sequence[Story], problems: Sequence[str], path: Path) -> None:
     ranked = by_urgency(stories)
     pictured = [(story, list(_pictures(story))) for story in ranked[:MOST_PICTURED]]
-    page = templates.get_template("report.html").render(stories=ranked, pictured=pictured, problems=problems)
+    template = environment(PackageLoader(__package__)).get_template("report.html")
+    page = template.render(stories=ranked, pictured=pictured, problems=problems)
     path.write_text(page, "utf-8", "backslashreplace")
 
 

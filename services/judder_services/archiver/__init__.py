@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from judder.archive import Archive, Journal
 from judder.archive.retention import prune
 from judder.errors import InputError, UnavailableError
-from judder.messages.frames import decode_frame
+from judder.messages.frames import decode_frame, retired_sensor
 from judder.messages.results import decode_incident
 from judder_services.archiver.spool import Spool
 from judder_services.bus.service import Output, Record, Service
@@ -48,7 +48,7 @@ class ArchiverService(Service):
                 if record.topic == incidents:
                     if not (incident := decode_incident(data)).replay:
                         Journal(self._archive.store).record(incident)
-                elif not (frame := decode_frame(data)).replay:
+                elif not retired_sensor(data) and not (frame := decode_frame(data)).replay:
                     if record.partition not in self._spools:
                         self._spools[record.partition] = Spool()
                     self._spools[record.partition].add(record.offset, frame, data)

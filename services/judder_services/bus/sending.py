@@ -13,16 +13,19 @@ _MOST_UNCONFIRMED_BYTES = 32 << 20
 
 
 def send_frames(frames: Iterable[Frame], settings: Settings) -> int:
-    """Return the number of frames once Kafka has confirmed them all."""
+    return send(((frame.sensor, encode_frame(frame)) for frame in frames), settings)
+
+
+def send(messages: Iterable[tuple[str, bytes]], settings: Settings) -> int:
+    """Put messages among their sensors' frames. Return their number once Kafka has confirmed them all."""
     ensure_topics(settings)
     topic, count, waiting_bytes = Topic.FRAMES.named(settings), 0, 0
     waiting: deque[tuple[Any, int]] = deque()
     with clients.reaching(settings):
         producer = clients.producer(settings)
         try:
-            for frame in frames:
-                data = encode_frame(frame)
-                waiting.append((producer.send(topic, data, key=frame.sensor.encode()), len(data)))
+            for sensor, data in messages:
+                waiting.append((producer.send(topic, data, key=sensor.encode()), len(data)))
                 count, waiting_bytes = count + 1, waiting_bytes + len(data)
                 while waiting and (waiting[0][0].is_done or waiting_bytes > _MOST_UNCONFIRMED_BYTES):
                     delivery, size = waiting.popleft()

@@ -60,17 +60,14 @@ class Service:
 
     def reject(self, record: Record, reason: object, part: bytes | None = None) -> Output:
         """Report a record, or only a `part` of it, that no second try can make acceptable."""
-        value = part or record.value or b""
-        metrics.REJECTED.labels(self.name).inc()
-        log.warning("rejected %s[%d]@%d: %s", record.topic, record.partition, record.offset, str(reason)[:300])
-        report = {
-            "v": 1,
-            "reason": str(reason)[:2000],
-            "service": self.name,
-            "topic": record.topic,
-            "partition": record.partition,
-            "offset": record.offset,
-            "bytes": len(value),
-            "value_base64": base64.b64encode(value[:_KEPT_BYTES]).decode(),
-        }
-        return Output(Topic.REJECTED, record.partition, record.key and record.key[:256], msgspec.json.encode(report))
+        place = {"topic": record.topic, "partition": record.partition, "offset": record.offset}
+        report = rejection(self.name, reason, part or record.value or b"", **place)
+        return Output(Topic.REJECTED, record.partition, record.key and record.key[:256], report)
+
+
+def rejection(service: str, reason: object, value: bytes, **place: object) -> bytes:
+    """Count and log a refusal, and return its message for the topic of rejects."""
+    metrics.REJECTED.labels(service).inc()
+    log.warning("%s rejected a message (%s): %r", service, place, str(reason)[:300])
+    kept = {"bytes": len(value), "value_base64": base64.b64encode(value[:_KEPT_BYTES]).decode()}
+    return msgspec.json.encode({"v": 1, "reason": str(reason)[:2000], "service": service} | place | kept)

@@ -27,7 +27,7 @@ def key_of(partition: int, sensor: str, replay: Replay | None) -> Key:
     return partition, f"{sensor}~replay" if replay else sensor
 
 
-class _Stored(msgspec.Struct, Generic[_State]):
+class Stored(msgspec.Struct, Generic[_State]):
     v: int
     revision: int  # counts changes, so that a late write from a deposed worker loses
     changed_s: float
@@ -83,7 +83,7 @@ class StateStore(Generic[_State]):
     def change(self, key: Key) -> _State:
         """Return the state, a new one if there is none, for the caller to change in place."""
         if (slot := self._slots.get(key)) is None:
-            slot = self._slots[key] = _Slot(_Stored(1, 0, 0.0, self._kind()))
+            slot = self._slots[key] = _Slot(Stored(1, 0, 0.0, self._kind()))
         slot.stored.revision += 1
         slot.stored.changed_s = time.time()
         self._changed.add(key)
@@ -118,10 +118,10 @@ class StateStore(Generic[_State]):
             offsets[TopicPartition(self._topic.named(self._settings), partition)].append(slot.offset)
         return {partition: range(min(found), max(found) + 1) for partition, found in offsets.items()}
 
-    def _is_silent(self, stored: _Stored[_State]) -> bool:
+    def _is_silent(self, stored: Stored[_State]) -> bool:
         return time.time() - stored.changed_s > self._settings.park_after_s
 
-    def _read(self, consumer: Any, ranges: dict[Any, range]) -> Iterator[tuple[Key, int, _Stored[_State]]]:
-        kind: Any = _Stored.__class_getitem__(self._kind)  # type: ignore[attr-defined]
+    def _read(self, consumer: Any, ranges: dict[Any, range]) -> Iterator[tuple[Key, int, Stored[_State]]]:
+        kind: Any = Stored.__class_getitem__(self._kind)  # type: ignore[attr-defined]
         for record in read_ranges(consumer, ranges):
             yield (record.partition, record.key.decode()), record.offset, unpack(record.value, kind, what="state")

@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 
 class Worker:
     def __init__(self, service: Service, settings: Settings) -> None:
-        self.service, self._settings = service, settings
+        self.service, self.name, self._settings = service, service.name, settings
         self.app = App(f"{settings.topic_prefix}-{service.name}", settings)
         self.failure: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self.ready = False
@@ -62,10 +62,10 @@ class Worker:
                 if self._term is not None:
                     await asyncio.wait_for(self._checkpoint(leaving=True), 2 * self._settings.session_timeout_s)
             except (*_OUTAGES, TimeoutError) as error:
-                log.warning("%s leaves without a checkpoint: %r", self.service.name, error)
+                log.warning("%s leaves without a checkpoint: %r", self.name, error)
             self._term = None
             self.service.release()
-            metrics.LAG.labels(self.service.name).set(0)
+            metrics.LAG.labels(self.name).set(0)
 
     @property
     def _consumer(self) -> BatchConsumer:
@@ -83,8 +83,8 @@ class Worker:
                 async with self._lock:
                     await self._handle(fetch)
             except _OUTAGES as error:
-                log.warning("%s waits, and will start again from its checkpoint: %s", self.service.name, error)
-                metrics.RETRIES.labels(self.service.name).inc()
+                log.warning("%s waits, and will start again from its checkpoint: %s", self.name, error)
+                metrics.RETRIES.labels(self.name).inc()
                 self._term, self._progress_at = None, time.monotonic()
                 await asyncio.sleep(_RETRY_S)
                 self._consumer.rewind()
@@ -98,7 +98,7 @@ class Worker:
             await self._begin(fetch)
         if fetch.term != self._term:
             return
-        name, records = self.service.name, fetch.records
+        name, records = self.name, fetch.records
         self._report_lag(fetch)
         if await asyncio.to_thread(self.service.prepare, records):
             await self._checkpoint()
@@ -114,7 +114,7 @@ class Worker:
 
     def _report_lag(self, fetch: Fetch) -> int:
         lag = sum(max(0, end - self._positions.get(tp, end)) for tp, end in fetch.ends.items())
-        metrics.LAG.labels(self.service.name).set(lag)
+        metrics.LAG.labels(self.name).set(lag)
         return lag
 
     async def _begin(self, fetch: Fetch) -> None:
@@ -125,7 +125,7 @@ class Worker:
         await asyncio.to_thread(self.service.assign, ends)
         self._positions, self._committed, self._deliveries = dict(fetch.starts), dict(fetch.starts), []
         self._term, self.ready = fetch.term, True
-        log.info("%s is working on partitions %s", self.service.name, sorted(ends))
+        log.info("%s is working on partitions %s", self.name, sorted(ends))
 
     def _ends(self, partitions: set[int]) -> dict[int, int]:
         with clients.reaching(self._settings), closing(clients.reader(self._settings)) as consumer:
@@ -145,7 +145,7 @@ class Worker:
             changes = store.changes()
             receipts = await asyncio.gather(*await self._send(changes.values()))
             store.written({key: receipt.offset for key, receipt in zip(changes, receipts, strict=True)})
-        metrics.STATES.labels(self.service.name).set(sum(store.in_memory for store in self.service.stores))
+        metrics.STATES.labels(self.name).set(sum(store.in_memory for store in self.service.stores))
         safe = {tp: at for tp, at in self._positions.items() if tp.partition not in held and at != self._committed[tp]}
         if safe:
             await self._consumer.commit_offsets(safe)

@@ -15,9 +15,18 @@ from judder_services.cli import datasets, learn, models, papers, replay, score, 
 from judder_services.cli.output import BAD_INPUT, FAILURE, complain
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in stream.demo, learn.train, score.score, learn.evaluate, stream.broker, stream.play, stream.serve:
+for command in (
+    stream.demo,
+    score.inspect,
+    learn.train,
+    score.score,
+    learn.evaluate,
+    stream.broker,
+    stream.play,
+    stream.serve,
+):
     app.command()(command)
-for command in replay.replay, upkeep.retrain, upkeep.feedback, learn.classifier:
+for command in replay.replay, upkeep.retrain, upkeep.feedback, upkeep.retire, learn.classifier:
     app.command()(command)
 for command in datasets.augment, datasets.cycles, datasets.inject, datasets.simulate:
     app.command()(command)

@@ -22,6 +22,7 @@ _OPTIONS: dict[str, tuple[Any, str, str]] = {
     "scale": (float, "--scale", "Units in one stored count."),
     "columns": (str, "--columns", "What the columns are: t,x,y,z (_ skips one), or by name: x=NAME,..."),
     "time_unit": (str, "--time-unit", "s, ms, us or ns, where the file does not say."),
+    "imu": (int, "--imu", "Which IMU of a flight log, from 0; the fastest by default."),
 }
 
 
@@ -43,10 +44,15 @@ class Reader:
 
     def entries(self, files: "Sequence[Path] | None", manifest: Path | None) -> "list[Entry]":
         from judder.recordings import Entry, read_manifest
+        from judder.recordings.formats import find_recordings
 
         if bool(files) == bool(manifest):
             raise InputError("give either recordings or --manifest")
-        return read_manifest(manifest) if manifest else [Entry(path) for path in files or ()]
+        return (
+            read_manifest(manifest)
+            if manifest
+            else [Entry(Path(found)) for path in files or () for found in find_recordings(str(path))]
+        )
 
     def plateaus(self, entries: "Sequence[Entry]") -> "list[Segment]":
         from judder.augmentation import plateaus

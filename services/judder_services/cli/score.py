@@ -1,14 +1,15 @@
-"""`judder score`."""
+"""`judder score` and `judder inspect`."""
 
 import sys
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from judder.errors import InputError
-from judder_services.cli.options import Lines, Report
-from judder_services.cli.output import ALARM, BAD_INPUT, complain, print_table
+from judder_services.cli.options import Format, Lines, Report
+from judder_services.cli.output import ALARM, BAD_INPUT, complain, print_table, printable
 from judder_services.cli.reading import Reader, reads_recordings
 
 
@@ -23,6 +24,7 @@ def score(
 ) -> None:
     """Score recordings. Exits with 1 if an alarm was raised, and with 2 if a file could not be read."""
     from judder.messages.results import encode_lines
+    from judder.recordings.formats import find_recordings
     from judder_models.bundle import Bundle
     from judder_services.settings import load_settings
 
@@ -35,14 +37,14 @@ def score(
 
     torch.set_num_threads(settings.threads)
     loaded, stories, problems = Model(bundle), [], []
-    for path in files:
+    for path in chain.from_iterable(map(find_recordings, files)):
         story = Story(path, loaded, pictured=report is not None)
         try:
             recording = reader.open(path)
             for scored in score_frames(map(story.watch, recording), loaded):
                 story.add(scored)
                 if output == "jsonl":
-                    sys.stdout.buffer.write(encode_lines(map(recording.locate, scored.results)))
+                    sys.stdout.buffer.write(encode_lines(r.located(path, recording.origin_ns) for r in scored.results))
             stories.append(story)
         except InputError as error:
             problems.append(str(error))
@@ -59,3 +61,43 @@ def score(
 
         write_report(stories, problems, report)
     raise typer.Exit(BAD_INPUT if problems else ALARM if any(story.summary.incidents for story in stories) else 0)
+
+
+@reads_recordings
+def inspect(
+    file: Annotated[str, typer.Argument(help="A recording, or a folder of them.")],
+    *,
+    output: Format = "table",
+    reader: Reader,
+) -> None:
+    """Show a recording's rate, unit, gaps, levels and strongest lines. It needs no model."""
+    import msgspec
+
+    from judder import inspection
+    from judder.recordings.formats import find_recordings
+
+    status = 0
+    for path in find_recordings(file):
+        try:
+            found = inspection.inspect(reader.open(path))
+        except InputError as error:
+            status = BAD_INPUT
+            complain(error)
+            continue
+        reader.report()
+        if output == "json":
+            print(msgspec.json.encode(found).decode())
+            continue
+        print(printable(f"{path}: {found.samples} samples at {found.rate_hz:g} Hz, {found.duration_s:.1f} s"))
+        print(f"unit: {found.unit or 'unknown'}; conditions: {', '.join(found.conditions) or 'none'}")
+        print(f"gaps: {found.gaps}, losing {found.missing_s:g} s")
+        figures = ["mean", "rms", "peak", "crest", "clipped", "not_finite"] + ["velocity_mm_s"] * bool(
+            found.velocity_mm_s
+        )
+        columns = ([f"{value:g}" for value in getattr(found, name)] for name in figures)
+        print_table(["axis", *figures], zip(found.axes, *columns, strict=True))
+        if found.velocity_band_hz:
+            print("velocity band: {:g} to {:g} Hz".format(*found.velocity_band_hz))
+        lines = ", ".join(f"{line.hz:g} Hz ({line.amplitude:.3g} on {line.axis})" for line in found.lines)
+        print(f"strongest lines: {lines or found.notes[-1]}\n")
+    raise typer.Exit(status)

@@ -52,7 +52,7 @@ def play(
     from judder_services.settings import load_settings
 
     settings, _ = load_settings(brokers=brokers), check_name(sensor)
-    recordings = [reader.open(path) for path in files]
+    recordings = [reader.open(entry.path) for entry in reader.entries(files, None)]
     # Reading each file through first finds its errors before anything is sent.
     *offsets_ns, total_ns = accumulate((recording.duration_ns() for recording in recordings), initial=0)
     reader.report()
@@ -68,7 +68,7 @@ def play(
 
 def serve(
     services: Annotated[
-        list[str], typer.Argument(help="Any of: features scorer recorder archiver.", show_default=False)
+        list[str], typer.Argument(help="Any of: gateway features scorer recorder archiver console.", show_default=False)
     ],
     model: Annotated[Path | None, typer.Option(help="One bundle for every sensor.")] = None,
     port: Annotated[int | None, typer.Option(help="Serve /metrics, /healthz and /readyz here.")] = None,

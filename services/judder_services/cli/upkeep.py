@@ -1,11 +1,11 @@
-"""The commands that keep baselines true: `judder retrain` and `judder feedback`."""
+"""The commands that keep a fleet in order: retrain, feedback and retire."""
 
 from typing import Annotated, Literal
 
 import typer
 
 from judder.errors import InputError, UnavailableError
-from judder_services.cli.options import ArchiveUrl, Device, Epochs, Format, RegistryUrl, Seed, Sensors
+from judder_services.cli.options import ArchiveUrl, Brokers, Device, Epochs, Format, RegistryUrl, Seed, Sensors
 from judder_services.cli.output import FAILURE, complain, print_rows
 
 
@@ -77,3 +77,13 @@ def feedback(
 
     Journal(load_settings(archive=archive).store("archive")).tell(kind, subject, note, parse_moment(at))
     print(f"recorded: {subject} {kind}")
+
+
+def retire(sensors: Annotated[list[str], typer.Argument(help="Sensor ids.")], brokers: Brokers = None) -> None:
+    """Stop expecting sensors: their incidents close and their series go. One that sends again is back."""
+    from judder.messages.frames import encode_retirement
+    from judder_services.bus.sending import send
+    from judder_services.settings import load_settings
+
+    send([(sensor, encode_retirement(sensor)) for sensor in sensors], load_settings(brokers=brokers))
+    print(f"retired: {', '.join(sensors)}")

@@ -34,15 +34,27 @@ def run_demo(seconds: float) -> None:
     for name in [name for name in os.environ if name.upper().startswith("JUDDER_")]:
         del os.environ[name]
     os.environ.update(JUDDER_BROKERS=f"127.0.0.1:{port}", JUDDER_PARTITIONS="2", JUDDER_SESSION_TIMEOUT_S="6")
+    os.environ["JUDDER_CHECKPOINT_S"] = "1"
     settings = Settings()
     with ExitStack() as stack:
         stack.enter_context(local_broker(port))
         bundle = Path(stack.enter_context(TemporaryDirectory(prefix="judder-demo-")))
         say(f"Training on {len(SENSORS)} healthy drones. All data in this demo is simulated.")
         _train(bundle)
-        say("Starting the features and scorer services.")
-        command = [*JUDDER, "serve", "features", "scorer", f"--model={bundle}", f"--port={probe_port}"]
+        os.environ["JUDDER_ARCHIVE"] = str(bundle / "archive")
+        say("Starting the services.")
+        command = [
+            *JUDDER,
+            "serve",
+            "features",
+            "scorer",
+            "archiver",
+            "console",
+            f"--model={bundle}",
+            f"--port={probe_port}",
+        ]
         await_ready(stack.enter_context(child(command)), probe_port)
+        say(f"The console is at http://127.0.0.1:{probe_port}/ while the demo runs.")
         say(f"Streaming for {seconds:g} s. The propeller of {FAILING} will slowly lose its balance.")
         board = stack.enter_context(Board(began))
         for results in _stream(seconds, settings):

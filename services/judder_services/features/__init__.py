@@ -9,7 +9,7 @@ import numpy as np
 
 from judder.errors import InputError
 from judder.messages.features import Features
-from judder.messages.frames import LARGEST_VALUE, Frame, decode_frame
+from judder.messages.frames import LARGEST_VALUE, Frame, decode_frame, retired_sensor
 from judder.messages.packing import pack
 from judder.windowing.features import BATCH_WINDOWS, extract
 from judder.windowing.profile import Profile
@@ -107,7 +107,7 @@ class FeaturesService(Service):
             return
         state = self._states.change(key)
         state.offset = record.offset
-        for cut in state.segmenter.push(frame, state.profile):
+        for cut in state.segmenter.push(frame, state.profile) if frame.axes else [state.segmenter.retire(frame.sensor)]:
             cut.window.model, cut.window.epoch = state.model, state.epoch
             yield key, cut
 
@@ -119,7 +119,10 @@ class FeaturesService(Service):
 
 
 def _decode(record: Record) -> Frame | InputError:
+    """A retirement comes out as a frame with no axes."""
     try:
+        if sensor := retired_sensor(record.value or b""):
+            return Frame(sensor, 0, 0, 0.0, "", np.empty((0, 0), np.float32))
         return decode_frame(record.value or b"")
     except InputError as error:
         return error.with_traceback(None)

@@ -17,6 +17,7 @@ def result_line(result: Result) -> str:
         fields |= {
             f"{name}_{axis}": value for axis, value in zip(result.axes, getattr(result, name) or (), strict=False)
         }
+    fields |= {f"octave_{top_hz}": rms for top_hz, rms in result.octaves_ms2.items()}
     fields |= {f"condition_{name}": value for name, value in result.conditions.items()}
     return _line("results", result, fields | {"lost_samples": result.lost_samples, "end_ns": result.end_ns})
 

@@ -11,6 +11,7 @@ from judder.messages.features import Level
 from judder.messages.frames import LARGEST_VALUE
 
 HANN_BANDWIDTH = 1.5  # bins: summing a line spectrum's squares counts each line's power this many times
+OCTAVES = 5
 _FIGURES = len(Level)
 _PIECES = 8
 
@@ -25,13 +26,25 @@ def measure(windows: Floats, *, rate_hz: float) -> tuple[Floats, Floats, Floats]
     centred = np.zeros(windows.shape, np.float32)
     _measure(windows.reshape(-1, samples), levels.reshape(-1, _FIGURES), centred.reshape(-1, samples))
     spectrum = line_spectrum(centred)
-    levels[..., Level.VELOCITY_RMS] = np.sqrt(np.einsum("...k,...k,k", spectrum, spectrum, _weights(samples, rate_hz)))
+    levels[..., Level.VELOCITY_RMS] = velocity_rms(spectrum, samples, rate_hz)
     return levels, centred, spectrum
 
 
 def line_spectrum(centred: Floats) -> Floats:
     spectrum: Floats = np.abs(scipy.fft.rfft(centred * _taper(centred.shape[-1]), overwrite_x=True))
     return spectrum
+
+
+def velocity_rms(spectrum: Floats, samples: int, rate_hz: float) -> Floats:
+    """In mm/s, over `velocity_band`."""
+    return np.asarray(np.sqrt(np.einsum("...k,...k,k", spectrum, spectrum, _weights(samples, rate_hz))))
+
+
+def octave_rms(spectrum: Floats) -> Floats:
+    """Map `(n, axes, bins)` to `(n, OCTAVES)`: the RMS of all axes in each of the top octaves, lowest first."""
+    power, bins = np.einsum("nak,nak->nk", spectrum, spectrum), spectrum.shape[-1]
+    starts = np.minimum(((bins - 1) >> np.arange(OCTAVES, 0, -1)) + 1, bins - 1)
+    return np.asarray(np.sqrt(np.add.reduceat(power, starts, axis=1) / (2 * HANN_BANDWIDTH)))
 
 
 def velocity_band(samples: int, rate_hz: float) -> tuple[float, float] | None:

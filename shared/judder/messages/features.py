@@ -39,6 +39,7 @@ class Window(msgspec.Struct):
     ranges: dict[str, tuple[float, float]] = {}  # of each condition that changed
     follows: bool = False  # the previous window was of the same unbroken stretch
     whole: bool = True  # false for what was left of stretches too short to fill a window
+    retires: bool = False  # no window at all, but word that the sensor is gone for good
     lost_samples: int = 0
     timed_rate_hz: float | None = None  # set where the timestamps contradict `rate_hz`
     replay: Replay | None = None
@@ -54,6 +55,7 @@ class Features(msgspec.Struct):
     levels: Floats
     velocity_band_hz: tuple[float, float] | None
     arrays: dict[str, Array]
+    octaves_ms2: list[float] = []  # lowest first, up to half the rate
     v: int = 1
 
 

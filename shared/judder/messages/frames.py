@@ -3,7 +3,8 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
-from typing import Literal
+from contextlib import suppress
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
@@ -19,6 +20,10 @@ MIN_RATE_HZ, MAX_RATE_HZ = 10.0, 500_000.0
 LARGEST_VALUE = 1e8  # a sample or a condition beyond this counts as not finite
 _EARLIEST_NS, _LATEST_NS = 946_684_800 * 10**9, 4_102_444_800 * 10**9
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
+
+
+class TooLargeError(InputError):
+    pass
 
 
 class Replay(msgspec.Struct, frozen=True):
@@ -68,6 +73,11 @@ class Frame(msgspec.Struct):
         samples = np.concatenate([frame.samples for frame in frames], axis=1)
         return msgspec.structs.replace(frames[0], samples=samples, conditions=conditions)
 
+    def runs_into(self, other: "Frame") -> bool:
+        alike = (self.sensor, self.axes, self.conditions.keys()) == (other.sensor, other.axes, other.conditions.keys())
+        on_time = abs(self.end_ns - other.start_ns) < span_ns(1, self.rate_hz)
+        return alike and on_time and self.first_sample + self.length == other.first_sample
+
     def during(self, span: Span) -> "Frame | None":
         """Return the samples that lie in the span, if there are any."""
         if span.start_ns <= self.start_ns and self.end_ns <= span.end_ns:
@@ -95,6 +105,23 @@ class _Wire(msgspec.Struct, omit_defaults=True):
     replay: bool = False
     replay_run: int = 0
     overwrite: bool = False
+
+
+class _Retirement(msgspec.Struct):
+    v: Literal[1]
+    retire: str
+
+
+def encode_retirement(sensor: str) -> bytes:
+    """It travels among the sensor's frames, so that it comes after the last of them."""
+    return pack(_Retirement(1, check_name(sensor)))
+
+
+def retired_sensor(data: bytes) -> str | None:
+    if len(data) < 100:
+        with suppress(ValueError):
+            return check_name(msgspec.msgpack.decode(data, type=_Retirement).retire)
+    return None
 
 
 def span_ns(samples: int, rate_hz: float) -> int:
@@ -137,7 +164,7 @@ def encode_frame(frame: Frame) -> bytes:
 def decode_frame(data: bytes) -> Frame:
     """Decode and check a frame, or raise an `InputError` that says what is wrong with it."""
     if len(data) > MAX_FRAME_BYTES:
-        raise InputError(f"the frame is too large: {len(data)} bytes, where the size limit is {MAX_FRAME_BYTES}")
+        raise TooLargeError(f"the frame is too large: {len(data)} bytes, where the size limit is {MAX_FRAME_BYTES}")
     wire = unpack(data, _Wire, what="frame")
     if not wire.axes or len(set(wire.axes) & set("xyz")) != len(wire.axes):
         raise InputError(f"axes must be one to three different letters of xyz, not {wire.axes[:20]!r}")
@@ -156,6 +183,23 @@ def decode_frame(data: bytes) -> Frame:
     clock = check_start(wire.start_ns), wire.first_sample, check_rate(wire.rate_hz)
     replay = Replay(wire.replay_run, wire.overwrite) if wire.replay else None
     return Frame(check_name(wire.sensor), *clock, wire.axes, samples, conditions, replay)
+
+
+def frames_from_json(payload: bytes) -> list[bytes]:
+    """Turn a frame in JSON, or an array of them, into MessagePack. `samples` is rows of numbers; null is NaN."""
+    try:
+        given = msgspec.json.decode(payload.removeprefix(b"\xef\xbb\xbf"), type=dict[str, Any] | list[dict[str, Any]])
+        encoded = []
+        for fields in given if isinstance(given, list) else [given]:
+            rows = msgspec.convert(fields.get("samples"), list[list[float | None] | float | None])
+            with np.errstate(over="ignore"):
+                samples = np.array(rows, "<f4").reshape(len(rows), -1)
+            if isinstance(axes := fields.get("axes"), str) and samples.shape[1] != len(axes):
+                raise ValueError(f"rows of {samples.shape[1]} numbers do not fit the axes {axes[:20]!r}")
+            encoded.append(pack({"scale": 1.0} | fields | {"dtype": "f4", "samples": samples.tobytes()}))
+    except (ValueError, OverflowError, RecursionError) as error:
+        raise InputError(f"not a valid frame in JSON, with samples as equal rows of numbers: {error}") from error
+    return encoded
 
 
 def _conditions(given: dict[str, float | list[float] | None], length: int) -> dict[str, float | Floats]:

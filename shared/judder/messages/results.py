@@ -1,7 +1,7 @@
 """What judder says: a result for each window, and an incident for faults that persist."""
 
 import re
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
@@ -72,11 +72,19 @@ class Result(msgspec.Struct, kw_only=True):
     crest: list[float]
     velocity_mm_s: list[float] | None
     velocity_band_hz: tuple[float, float] | None
+    octaves_ms2: dict[str, float] = {}  # RMS of all axes in the octave below each frequency, in Hz
     zone: Literal["A", "B", "C", "D"] | None = None
     lost_samples: int = 0
     replay: bool = False
     overwrite: bool = False
     v: int = 1
+
+    def located(self, source: str, origin_ns: int) -> dict[str, Any]:
+        """Return the fields with the window's place in a file, instead of its sensor and its Unix times."""
+        fields = msgspec.structs.asdict(self)
+        del fields["sensor"]
+        start_s, end_s = (max(0, fields.pop(name) - origin_ns) / 1e9 for name in ("start_ns", "end_ns"))
+        return {"start_s": round(start_s, 6), "end_s": round(end_s, 6), "source": source} | fields
 
 
 class Bands(msgspec.Struct):

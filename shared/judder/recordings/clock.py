@@ -17,6 +17,7 @@ from judder.recordings.table import BLOCK_ROWS
 _LONGEST_LOSS_NS = 40e6  # anything longer is a pause, after which the counter starts again
 _DRIFT_NS = 50e6  # the even clock is set by the timestamps again once they are this far apart
 _STEADY_REACH = 8
+_LONE_STAMP_NS = 2e9
 _PIECE_ROWS = 4096
 
 
@@ -32,7 +33,7 @@ class Clock:
     def __init__(self, first_times_ns: Array) -> None:
         if len(first_times_ns) < 3:
             raise InputError(f"{len(first_times_ns)} rows are too few to tell a sample rate")
-        self.gaps, self.missing_s = 0, 0.0
+        self.gaps, self.single_losses, self.missing_s = 0, 0, 0.0
         times = first_times_ns[:BLOCK_ROWS]
         self._base_ns = int(np.sort(times)[len(times) // 2])
         relative = (times - self._base_ns).astype(float)
@@ -46,27 +47,27 @@ class Clock:
     def pieces(self, blocks: Iterable[tuple[Array, Floats]]) -> Iterator[Piece]:
         """Take blocks of timestamps and `(channels, n)` rows. `gaps` and `missing_s` count up on the way."""
         counter, expected_ns, shift_ns = 0, None, 0.0
-        for stamp_ns, after_break, rows in self._runs(blocks):
+        for stamp_ns, jump_ns, rows in self._runs(blocks):
             if expected_ns is None:
                 expected_ns = stamp_ns
-            late_ns = stamp_ns + shift_ns - expected_ns
-            if after_break:
+            if jump_ns:
                 self.gaps += 1
-                self.missing_s += max(late_ns, 0) / 1e9
-            if after_break and late_ns < 0:  # the logger's clock was set back: carry on from where it was
-                shift_ns, counter = shift_ns - late_ns, 0
-            elif after_break and late_ns <= max(_LONGEST_LOSS_NS, 2.5 * self.period_ns):
-                lost = max(1, round(late_ns / self.period_ns))
-                counter, expected_ns = counter + lost, expected_ns + lost * self.period_ns
-            elif after_break:
+                self.missing_s += max(jump_ns, 0) / 1e9
+            if jump_ns < 0:  # the logger's clock was set back: carry on from where it was
+                shift_ns, counter = expected_ns - stamp_ns, 0
+            elif jump_ns > max(_LONGEST_LOSS_NS, 2.5 * self.period_ns):
                 counter, expected_ns = 0, stamp_ns + shift_ns
+            elif jump_ns:
+                lost = max(1, round(jump_ns / self.period_ns))
+                self.single_losses += lost == 1
+                counter, expected_ns = counter + lost, expected_ns + lost * self.period_ns
             if abs(stamp_ns + shift_ns - expected_ns) > max(_DRIFT_NS, self._reach * self.period_ns):
                 expected_ns = stamp_ns + shift_ns
             yield Piece(self._base_ns + round(expected_ns), counter, rows)
             counter, expected_ns = counter + rows.shape[1], expected_ns + rows.shape[1] * self.period_ns
 
-    def _runs(self, blocks: Iterable[tuple[Array, Floats]]) -> Iterator[tuple[float, bool, Floats]]:
-        """Yield runs with no break inside. Rows around each block's end are kept, to judge a break there too."""
+    def _runs(self, blocks: Iterable[tuple[Array, Floats]]) -> Iterator[tuple[float, float, Floats]]:
+        """Yield runs with no break inside, each with the jump before it. Rows at a block's end wait for the next."""
         times, rows, done = np.empty(0), np.empty((0, 0), np.float32), 0
         source = iter(blocks)
         block = next(source, None)
@@ -82,14 +83,15 @@ class Clock:
             edges = sorted({*range(done, stop, _PIECE_ROWS), *(row for row in breaks if done <= row < stop)})
             for start, end in zip(edges, [*edges[1:], stop], strict=True):
                 nearby = sorted(offsets[start : min(end, start + 5)].tolist())
-                yield nearby[len(nearby) // 2] + start * self.period_ns, start in breaks, rows[:, start:end]
+                jump_ns = float(offsets[start] - offsets[start - 1]) if start in breaks else 0.0
+                yield nearby[len(nearby) // 2] + start * self.period_ns, jump_ns, rows[:, start:end]
             keep = max(0, stop - self._reach)
             times, rows, done = times[keep:], rows[:, keep:], stop - keep
 
     def _offsets(self, times: Array, *, at_start: bool, at_end: bool) -> Array:
         offsets: Array = times - np.arange(len(times)) * self.period_ns
         for is_edge, edge, neighbour in (at_start, 0, 1), (at_end, -1, -2):
-            if is_edge and len(offsets) > 1 and abs(offsets[edge] - offsets[neighbour]) > _LONGEST_LOSS_NS:
+            if is_edge and len(offsets) > 1 and abs(offsets[edge] - offsets[neighbour]) > _LONE_STAMP_NS:
                 offsets[edge] = offsets[neighbour]  # nothing confirms a lone stamp at either end
         return offsets
 

@@ -44,7 +44,7 @@ def assign_roles(names: list[str], spec: str | None) -> dict[str, Column]:
     roles = _from_spec(columns, spec) if spec else _from_header(columns)
     if not roles.keys() & AXES:
         found = f"none of the columns {_listed(columns)} names an axis" if any(names) else "there is no header"
-        raise InputError(f"{found}; say what the {len(names)} columns are, as in --columns t,x,y,z (_ skips one)")
+        raise InputError(f"{found}; give --columns, in order as t,x,y,z (_ skips one) or by name as x=NAME")
     return roles
 
 

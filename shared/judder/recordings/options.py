@@ -17,6 +17,7 @@ class ReadOptions:
     scale: float = 1.0
     columns: str | None = None
     time_unit: str | None = None
+    imu: int | None = None
 
     def __post_init__(self) -> None:
         if self.rate_hz is not None:

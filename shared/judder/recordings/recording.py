@@ -6,16 +6,13 @@ from contextlib import contextmanager
 from itertools import chain, starmap
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
-import msgspec
 import numpy as np
 import pyarrow as pa
 
 from judder.arrays import Array, Floats
 from judder.errors import InputError
 from judder.messages.frames import MIN_RATE_HZ, Frame, check_rate, span_ns
-from judder.messages.results import Result
 from judder.recordings.clock import Clock, Piece, without_repeats
 from judder.recordings.columns import AXES, CONDITIONS, assign_roles
 from judder.recordings.formats import open_table
@@ -25,6 +22,7 @@ from judder.recordings.times import TimeColumn
 from judder.recordings.units import ACCELERATION_UNITS, canonical
 
 _RATE_SLACK = 0.05
+_SLOW_HZ = 90
 
 
 class Recording:
@@ -62,21 +60,18 @@ class Recording:
                 yield Frame("file", start_ns, first_sample, self.rate_hz, self.axes, rows[: len(self.axes)], conditions)
             if not self.rows:
                 raise InputError("there are no rows of samples")
+            if self.rate_hz < _SLOW_HZ:
+                self.notes.append(f"{self.rate_hz:.0f} Hz is too slow for vibration work: {self._table.advice}")
 
     def duration_ns(self) -> int:
         return max(frame.end_ns for frame in self) - self.origin_ns
-
-    def locate(self, result: Result) -> dict[str, Any]:
-        """Return a result with its place in this file, in place of its sensor and its Unix times."""
-        fields = msgspec.structs.asdict(result)
-        del fields["sensor"]
-        start_s, end_s = (max(0, fields.pop(name) - self.origin_ns) / 1e9 for name in ("start_ns", "end_ns"))
-        return {"start_s": round(start_s, 6), "end_s": round(end_s, 6), "source": self.name} | fields
 
     def _even_pieces(self) -> Iterator[Piece]:
         if not (rate_hz := self._options.rate_hz or self._table.rate_hz):
             raise InputError("there is no time column; give the sample rate with --rate, or name one with --columns")
         self.rate_hz = check_rate(float(rate_hz))
+        if self._table.rate_hz and self._table.rate_hz != rate_hz:
+            self.notes.append(f"the file says {self._table.rate_hz:g} Hz, and is read at {rate_hz:g} Hz as told")
         for _, rows in self._blocks():
             yield Piece(span_ns(self.rows, rate_hz), self.rows, rows)
 
@@ -90,7 +85,9 @@ class Recording:
             return
         clock = Clock(np.concatenate([times for times, _ in head]))
         if clock.rate_hz < MIN_RATE_HZ:
-            raise InputError(f"the timestamps give {clock.rate_hz:g} Hz, too slow for vibration; is --time-unit right?")
+            raise InputError(
+                f"the timestamps give {clock.rate_hz:g} Hz, too slow; check --time-unit, or {self._table.advice}"
+            )
         self.rate_hz = check_rate(clock.rate_hz)
         if (declared := self._options.rate_hz or self._table.rate_hz) and abs(declared / clock.rate_hz - 1) > 0.001:
             conflict = f"the stated rate is {declared:g} Hz, but the timestamps give {clock.rate_hz:g} Hz"
@@ -98,7 +95,9 @@ class Recording:
                 raise InputError(f"{conflict}; leave out --rate, or skip the time column as in --columns _,x,y,z")
             self.notes.append(f"{conflict}, which is used")
         yield from clock.pieces(chain(head, blocks))
-        self.gaps, self.missing_s = clock.gaps, clock.missing_s
+        # The odd single sample that is lost makes no gap; more than one in a thousand do.
+        rare = clock.single_losses if clock.single_losses < self.rows / 1000 else 0
+        self.gaps, self.missing_s = clock.gaps - rare, clock.missing_s
         if clock.missing_s > 0.02 * self.rows / self.rate_hz and clock.gaps * 64 > self.rows:
             share = clock.missing_s / (clock.missing_s + self.rows / self.rate_hz)
             self.notes.append(f"the sampling is uneven: {clock.gaps} gaps lose {share:.0%} of the time")
@@ -131,5 +130,5 @@ class Recording:
     def _naming_the_file(self) -> Iterator[None]:
         try:
             yield
-        except (InputError, OSError, EOFError, csv.Error, pa.ArrowException) as error:
+        except (InputError, OSError, EOFError, UnicodeError, csv.Error, pa.ArrowException) as error:
             raise InputError(f"{self.name}: {getattr(error, 'strerror', None) or error}") from error

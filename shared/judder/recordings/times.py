@@ -12,7 +12,7 @@ from judder.errors import InputError
 from judder.recordings.units import TIME_UNITS
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(Z|[+-]\d\d(?::?\d\d)?)?")
-_CLOCK = r"(?:(?P<h>\d+):)?(?P<m>\d+):(?P<s>\d\d(?:[.,]\d+)?)"
+_CLOCK = r"(?:(?P<h>\d+):)?(?P<m>\d+):(?P<s>\d\d+(?:[.,]\d+)?)"
 _HALF_DAY_NS = 12 * 3600 * 10**9
 
 

@@ -12,7 +12,7 @@ from judder.cycles.shape import LONGEST_SAMPLES
 from judder.dsp import resample, scalogram
 from judder.dsp.cwt import COLUMNS, ROWS
 from judder.dsp.envelope import envelope_line
-from judder.dsp.levels import measure, velocity_band
+from judder.dsp.levels import measure, octave_rms, velocity_band
 from judder.errors import InputError
 from judder.messages.features import SCALOGRAM_STEPS, Features, Level
 from judder.messages.frames import Frame, check_name, check_rate
@@ -32,11 +32,10 @@ def extract(cuts: Sequence[Cut]) -> list[Features]:
         mend = (lambda samples: cycles.mend_spikes(samples)[0]) if profile and profile.cycle else np.asarray
         measured = measure(np.stack([mend(cuts[i].samples) for i in members]), rate_hz=rate_hz)
         levels, arrays = measured[0], _arrays(measured, axes, rate_hz, profile) if profile else {}
-        band = velocity_band(length, rate_hz)
+        band, octaves = velocity_band(length, rate_hz), octave_rms(measured[2]).astype(float).round(6).tolist()
         for row, i in enumerate(members):
-            features[i] = Features(
-                cuts[i].window, levels[row], band, {name: array[row] for name, array in arrays.items()}
-            )
+            own = {name: array[row] for name, array in arrays.items()}
+            features[i] = Features(cuts[i].window, levels[row], band, own, octaves[row])
     return [features[i] for i in range(len(cuts))]
 
 

@@ -3,12 +3,13 @@
 from typing import NamedTuple
 
 import msgspec
+import numpy as np
 
 from judder.arrays import Floats
 from judder.cycles.finding import CycleFinder
 from judder.errors import InputError
 from judder.messages.features import Window
-from judder.messages.frames import Frame, Replay, span_ns
+from judder.messages.frames import MIN_RATE_HZ, Frame, Replay, span_ns
 from judder.windowing.profile import MIN_WINDOW_SAMPLES, Profile
 from judder.windowing.stretch import Stretch
 
@@ -46,7 +47,7 @@ class Segmenter(msgspec.Struct):
             return []
         windows = []
         if self.stretch is None or not self._continues(self.stretch, frame, sizes):
-            windows += self._retire(frame.sensor, sizes)
+            windows += self._end_stretch(frame.sensor, sizes)
             self.stretch = Stretch(frame.start_ns, frame.rate_hz, frame.axes, frame.first_sample, frame.first_sample)
             self.finder = CycleFinder()
         seen = self.stretch.next_sample - frame.first_sample
@@ -60,6 +61,11 @@ class Segmenter(msgspec.Struct):
             self.windows, self.wasted_samples = self.windows + 1, 0
             window.index, window.replay = self.windows, frame.replay
         return [Cut(window, samples, profile) for window, samples in windows]
+
+    def retire(self, sensor: str) -> Cut:
+        self.stretch, self.past, self.windows = None, [], self.windows + 1
+        window = Window(sensor, 0, 0, MIN_RATE_HZ, "x", whole=False, retires=True, index=self.windows)
+        return Cut(window, np.zeros((1, 1), np.float32), None)
 
     @staticmethod
     def _size(rate_hz: float, profile: Profile) -> tuple[int, int]:
@@ -84,8 +90,8 @@ class Segmenter(msgspec.Struct):
             return abs(frame.start_ns - stretch.origin_ns) <= half_sample_ns
         return stretch.origin_ns <= frame.start_ns < stretch.end_ns - half_sample_ns
 
-    def _retire(self, sensor: str, profile: Profile) -> list[tuple[Window, Floats]]:
-        """End the stretch. A sensor that keeps sending and never fills a window must not pass for silent."""
+    def _end_stretch(self, sensor: str, profile: Profile) -> list[tuple[Window, Floats]]:
+        """A sensor that keeps sending and never fills a window must not pass for silent."""
         if (stretch := self.stretch) is None:
             return []
         self.past = [*self.past[1 - _REMEMBERED_STRETCHES :], (stretch.origin_ns, stretch.end_ns, stretch.next_sample)]

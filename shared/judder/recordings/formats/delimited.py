@@ -13,16 +13,21 @@ from pyarrow import csv as arrow_csv
 
 from judder.errors import InputError
 from judder.recordings import cells
+from judder.recordings.blocks import line_blocks
 from judder.recordings.header import find_header
 from judder.recordings.options import ReadOptions
 from judder.recordings.table import Table
 
 _HEAD_BYTES, _HEAD_LINES = 1 << 16, 400
-_BLOCK_CHARACTERS = 1 << 21
 
 
 def open_table(path: Path, options: ReadOptions) -> Table:
-    with pa.input_stream(path) as stream:
+    return open_text(path)
+
+
+def open_text(source: Any) -> Table:
+    """`source` is a path or an Arrow buffer."""
+    with pa.input_stream(source) as stream:
         head = stream.read(_HEAD_BYTES)
     encoding = cells.encoding_of(head if len(head) < _HEAD_BYTES else head.rstrip(bytes(range(128, 256))))
     lines = list(islice(io.StringIO(head.decode(encoding, "replace"), newline=None), _HEAD_LINES))
@@ -36,7 +41,7 @@ def open_table(path: Path, options: ReadOptions) -> Table:
     decimal = cells.decimal_mark(zip_longest(*data, fillvalue=""))
     clocks = {i for row in data[:20] for i, cell in enumerate(row) if cells.is_time(cell)}
     notes: list[str] = []
-    return Table(names, _Reader(path, encoding, separator, decimal, skip, clocks, notes).read, notes=notes)
+    return Table(names, _Reader(source, encoding, separator, decimal, skip, clocks, notes).read, notes=notes)
 
 
 def _fit(lines: list[str], separator: str) -> tuple[float, int]:
@@ -50,7 +55,7 @@ def _fit(lines: list[str], separator: str) -> tuple[float, int]:
 
 @dataclass
 class _Reader:
-    path: Path
+    source: Any
     encoding: str
     separator: str
     decimal: str
@@ -59,27 +64,23 @@ class _Reader:
     notes: list[str]
 
     def read(self, indices: Sequence[int]) -> Iterator[Sequence[Any]]:
-        with io.TextIOWrapper(pa.input_stream(self.path), self.encoding, "replace", newline="") as file:
-            line = sum(1 for _ in islice(file, self.skip))
-            text = file.read(_BLOCK_CHARACTERS) + file.readline()
-            while text:
-                following = file.read(_BLOCK_CHARACTERS) + file.readline()
-                try:
-                    yield self._parse_regular(text, indices)
-                except (pa.ArrowInvalid, pa.ArrowKeyError):
-                    yield self._parse_irregular(text, indices, line, is_last=not following)
-                line, text = line + (text.count("\n") or text.count("\r")), following
+        for data, line, is_last in line_blocks(self.source, self.encoding, self.skip):
+            try:
+                columns = self._parse_regular(data, indices)
+            except (pa.ArrowInvalid, pa.ArrowKeyError):
+                columns = self._parse_irregular(data.decode(errors="replace"), indices, line, is_last=is_last)
+            yield columns
 
     def _types(self, indices: Sequence[int]) -> list[Any]:
         return [pa.string() if index in self.clocks else pa.float64() for index in indices]
 
-    def _parse_regular(self, text: str, indices: Sequence[int]) -> Sequence[Any]:
+    def _parse_regular(self, data: bytes, indices: Sequence[int]) -> Sequence[Any]:
         names = [f"f{index}" for index in indices]
-        if self.separator == " " and ("  " in text or "\n " in text or text.startswith(" ")):
+        if self.separator == " " and (b"  " in data or b"\n " in data or data.startswith(b" ")):
             raise pa.ArrowInvalid("runs of spaces are one separator")
         table = arrow_csv.read_csv(
-            pa.py_buffer(text.encode()),
-            arrow_csv.ReadOptions(autogenerate_column_names=True, block_size=8 * _BLOCK_CHARACTERS),
+            pa.py_buffer(data),
+            arrow_csv.ReadOptions(autogenerate_column_names=True),
             arrow_csv.ParseOptions(delimiter=self.separator),
             arrow_csv.ConvertOptions(
                 column_types=dict(zip(names, self._types(indices), strict=True)),
