@@ -14,7 +14,7 @@ from judder_models.training.trainer import train
 from judder_services.bus.broker import free_port, local_broker
 from tests.support import flight, program
 from tests.support.cluster import Cluster
-from tests.support.servers import S3, Influx
+from tests.support.servers import S3, Influx, OwnInflux
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 hypothesis.settings.load_profile("seeded")
@@ -42,9 +42,19 @@ def cluster(brokers):
 
 
 @pytest.fixture
-def influx(tmp_path):
+def local_influx(tmp_path):
+    """One that a test may stop or reconfigure."""
     with Influx(tmp_path) as server:
         yield server
+
+
+@pytest.fixture
+def influx(request):
+    if url := os.environ.get("TEST_INFLUX_URL"):
+        with OwnInflux(url, os.environ["TEST_INFLUX_TOKEN"]) as server:
+            yield server
+    else:
+        yield request.getfixturevalue("local_influx")
 
 
 @pytest.fixture(scope="session")

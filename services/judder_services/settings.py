@@ -1,4 +1,4 @@
-"""Settings, from flags, then `JUDDER_*` variables, then one TOML file."""
+"""Settings, from flags, then `JUDDER_*` variables, then files of secrets, then one TOML file."""
 
 import os
 import tomllib
@@ -6,7 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field, FilePath, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, TomlConfigSettingsSource
+from pydantic_settings import (
+    BaseSettings,
+    PydanticBaseSettingsSource,
+    SecretsSettingsSource,
+    SettingsConfigDict,
+    TomlConfigSettingsSource,
+)
 
 from judder.errors import InputError
 
@@ -70,7 +76,7 @@ class Settings(BaseSettings):
     mqtt_url: str | None = Field(default=None, pattern=r"^mqtts?://[^/@]+$")
     """An MQTT 5 broker for the gateway to subscribe to, as mqtt://host:port or mqtts://host:port."""
     mqtt_topic: str = "judder/frames/#"
-    """The subscription. Start it with $share/judder/ to spread it over several gateways."""
+    """The subscription. Give each gateway its own part: a shared subscription would reorder frames."""
     mqtt_client_id: str = "judder-gateway"
     """Names the session, so it must stay the same across restarts and differ between gateways."""
     mqtt_username: str | None = None
@@ -118,7 +124,13 @@ class Settings(BaseSettings):
         dotenv_settings: PydanticBaseSettingsSource,
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
-        return init_settings, env_settings, TomlConfigSettingsSource(settings_cls, os.environ.get("JUDDER_CONFIG"))
+        secrets = SecretsSettingsSource(settings_cls, os.environ.get("JUDDER_SECRETS_DIR"))
+        return (
+            init_settings,
+            env_settings,
+            secrets,
+            TomlConfigSettingsSource(settings_cls, os.environ.get("JUDDER_CONFIG")),
+        )
 
 
 def load_settings(**flags: Any) -> Settings:

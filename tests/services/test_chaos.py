@@ -59,7 +59,8 @@ class Chaos:
 
 
 @pytest.mark.parametrize("seed", [int(os.environ.get("TEST_SEED", 0))])
-def test_nothing_is_lost_or_changed(bundle, model, influx, tmp_path, seed):
+def test_nothing_is_lost_or_changed(bundle, model, local_influx, tmp_path, seed):
+    influx = local_influx
     rng, sensors = random.Random(seed), [f"drone-{n}" for n in range(20)]
     flights = [
         flight(SECONDS, seed=n, sensor=s, damage=Repaired("imbalance") if n < 5 else None)

@@ -99,7 +99,7 @@ def test_a_promotion_loses_no_window_and_no_incident_and_a_damaged_one_is_refuse
 
 
 def test_replayed_data_pages_nobody_and_overwrites_only_when_asked(cluster, bundle, influx, store_url):
-    cluster.options |= {"archive": store_url, "influx_url": influx.url}
+    cluster.options |= {"archive": store_url} | influx.options
     Archive(Store(store_url)).write(enumerate(BROKEN.cut(0, 16_000).split(512)), 0)
     process = cluster.serve("features", "scorer", "recorder", "--model", bundle)
     cluster.run("replay", "--publish", "--speed", 20)
@@ -114,7 +114,8 @@ def test_replayed_data_pages_nobody_and_overwrites_only_when_asked(cluster, bund
     assert (len(table), table[1]) == (3, table[2])
 
 
-def test_a_flood_and_a_wrong_clock_do_not_harm_a_neighbour(cluster, bundle, model, influx):
+def test_a_flood_and_a_wrong_clock_do_not_harm_a_neighbour(cluster, bundle, model, local_influx):
+    influx = local_influx
     cluster.options |= {"influx_url": influx.url, "partitions": 1}
     influx.query("ALTER RETENTION POLICY autogen ON judder DURATION 520w")
     cluster.serve("features", "scorer", "recorder", "--model", bundle)

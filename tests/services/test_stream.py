@@ -55,7 +55,8 @@ def assert_same(streamed, offline):
 @needs_recordings
 def test_a_broken_propeller_reaches_influxdb_and_prometheus(cluster, influx, tmp_path):
     judder("train", "--manifest", DATA / "tasks/flights-unseen/a/train.csv", "--out", tmp_path / "model")
-    broken, cluster.options["influx_url"] = DATA / "recordings/flights/broken2-3.parquet", influx.url
+    broken = DATA / "recordings/flights/broken2-3.parquet"
+    cluster.options |= influx.options
     process = cluster.serve("features", "scorer", "recorder", "--model", tmp_path / "model")
     with Prometheus(tmp_path, [process.port]) as prometheus:
         cluster.run("play", broken, "--sensor", "quad-1", "--speed", 0)

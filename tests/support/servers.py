@@ -3,12 +3,14 @@
 import json
 import subprocess
 import threading
+import uuid
 from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.error import HTTPError
 from urllib.parse import parse_qs, urlencode, urlparse
-from urllib.request import urlopen
+from urllib.request import Request, urlopen
 
+from influxdb_client import InfluxDBClient
 from pyarrow import fs
 
 from judder_services.bus.broker import free_port
@@ -43,11 +45,38 @@ class Influx(ExitStack):
         self.process.terminate()
         self.process.wait()
 
+    @property
+    def options(self):
+        return {"influx_url": self.url}
+
     def query(self, text):
-        form = urlencode({"db": "judder", "q": text, "epoch": "ns"}).encode()
-        (answer,) = json.load(urlopen(f"http://127.0.0.1:{self.port}/query", form))["results"]
+        (answer,) = self._ask(text)["results"]
         assert "error" not in answer, answer
         return [dict(zip(s["columns"], row, strict=True)) for s in answer.get("series", ()) for row in s["values"]]
+
+    def _ask(self, text):
+        form = urlencode({"db": "judder", "q": text, "epoch": "ns"}).encode()
+        return json.load(urlopen(f"http://127.0.0.1:{self.port}/query", form))
+
+
+class OwnInflux(Influx):
+    """A bucket of its own on the InfluxDB 2 that TEST_INFLUX_URL names."""
+
+    def __init__(self, url, token):
+        ExitStack.__init__(self)
+        self.url, self._token, self._bucket = url, token, f"test-{uuid.uuid4().hex[:8]}"
+        buckets = self.enter_context(InfluxDBClient(url, token, org="judder")).buckets_api()
+        self.callback(buckets.delete_bucket, buckets.create_bucket(bucket_name=self._bucket))
+
+    @property
+    def options(self):
+        return {"influx_url": self.url, "influx_token": self._token, "influx_bucket": self._bucket}
+
+    def _ask(self, text):
+        form = urlencode({"db": self._bucket, "q": text, "epoch": "ns"})
+        return json.load(
+            urlopen(Request(f"{self.url}/query?{form}", headers={"Authorization": f"Token {self._token}"}))
+        )
 
 
 class _V2Writes(BaseHTTPRequestHandler):

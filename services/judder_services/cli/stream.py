@@ -13,11 +13,19 @@ from judder_services.cli.output import say
 from judder_services.cli.reading import Reader, reads_recordings
 
 
-def demo(seconds: Annotated[float, typer.Option(min=1, help="How long to stream, after training.")] = 40) -> None:
+def demo(
+    seconds: Annotated[float, typer.Option(min=1, max=3600, help="How long to stream, after training.")] = 40,
+    feed: Annotated[bool, typer.Option("--feed", help="Only send the fleet, to your own Kafka and registry.")] = False,
+) -> None:
     """Watch a simulated propeller degrade, through a local broker and the real services."""
+    from judder_services.demo import feed as feeding
     from judder_services.demo import run_demo
+    from judder_services.settings import load_settings
 
-    run_demo(seconds)
+    if feed:
+        feeding.feed(load_settings())
+    else:
+        run_demo(seconds)
 
 
 def broker(port: Annotated[int, typer.Option(min=1, max=65535)] = 9092) -> None:

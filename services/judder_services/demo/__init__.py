@@ -18,9 +18,9 @@ from judder_services.bus import clients
 from judder_services.bus.broker import free_port, local_broker
 from judder_services.bus.sending import send_frames
 from judder_services.bus.topics import Topic, ensure_topics
-from judder_services.cli.output import say, training_bar
+from judder_services.cli.output import say
 from judder_services.demo.board import Board
-from judder_services.demo.fleet import FAILING, SENSORS, healthy_flights, live_frames, pace_for
+from judder_services.demo.fleet import FAILING, live_frames, pace_for, train_fleet
 from judder_services.playback import paced
 from judder_services.processes import JUDDER, await_ready, child
 from judder_services.settings import Settings
@@ -39,8 +39,7 @@ def run_demo(seconds: float) -> None:
     with ExitStack() as stack:
         stack.enter_context(local_broker(port))
         bundle = Path(stack.enter_context(TemporaryDirectory(prefix="judder-demo-")))
-        say(f"Training on {len(SENSORS)} healthy drones. All data in this demo is simulated.")
-        _train(bundle)
+        train_fleet().save(bundle)
         os.environ["JUDDER_ARCHIVE"] = str(bundle / "archive")
         say("Starting the services.")
         command = [
@@ -62,14 +61,6 @@ def run_demo(seconds: float) -> None:
     board.summarise()
     if not board.windows:
         raise UnavailableError("the services gave no results")
-
-
-def _train(folder: Path) -> None:
-    from judder_models.training.loop import Schedule
-    from judder_models.training.trainer import train
-
-    with training_bar() as progress:
-        train(healthy_flights(), schedule=Schedule(epochs=8), progress=progress).save(folder)
 
 
 def _stream(seconds: float, settings: Settings) -> Iterator[list[Result]]:

@@ -18,7 +18,10 @@ from judder.recordings.table import Table
 def open_table(path: Path, options: ReadOptions) -> Table:
     book = CalamineWorkbook.from_path(path)
     for name in book.sheet_names:
-        rows = [[_text(cell) for cell in row] for row in book.get_sheet_by_name(name).to_python(skip_empty_area=False)]
+        rows = [
+            [_text(cell) for cell in row]
+            for row in book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+        ]
         if sum(any(map(is_value, row)) for row in rows[:400]) > 16 or name == book.sheet_names[-1]:
             csv.writer(text := io.StringIO(), delimiter="\t").writerows(rows)
             table = open_text(pa.py_buffer(text.getvalue().encode()))
