@@ -4,7 +4,7 @@ import os
 import sys
 import tempfile
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -16,12 +16,16 @@ from judder.simulation import Rotor, throttle_steps
 from judder_models.training.corpus import Material
 from judder_models.training.loop import Schedule
 from judder_models.training.trainer import train
+from judder_services.bus import clients
 from judder_services.bus.broker import free_port, local_broker
+from judder_services.bus.reading import whole_ranges
+from judder_services.bus.topics import Topic
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.support.cluster import Cluster, metric  # noqa: F401
 
 SEED = int.from_bytes(os.urandom(2))  # fresh inputs in every run
+WINDOWS_PER_S = 800 / 512
 
 
 def flight(seconds, seed):
@@ -58,6 +62,31 @@ def frames(steps, sensors_at, samples=512):
             at_ns = start_ns + step * step_ns + place * step_ns // len(numbers) // 1000 * 1000
             piece = pieces[(step + 7 * number) % len(pieces)]
             yield replace(piece, sensor=f"sensor-{number}", start_ns=at_ns, first_sample=step * samples)
+
+
+class Tally(closing):
+    """Counts the results on the topic of scores."""
+
+    def __init__(self, settings):
+        super().__init__(self)
+        self.consumer, self.count, self.messages = clients.reader(settings), 0, 0
+        self.close = self.consumer.close
+        self.consumer.assign(list(whole_ranges(self.consumer, Topic.SCORES.named(settings))))
+        self.consumer.seek_to_beginning()
+
+    def poll(self):
+        records = [record for batch in self.consumer.poll(200, 10_000).values() for record in batch]
+        self.count += sum(len(record.value.splitlines()) for record in records)
+        self.messages += len(records)
+        return records
+
+    def reach(self, count, patience_s=120):
+        deadline = time.monotonic() + patience_s
+        while self.count < count:
+            if self.poll():
+                deadline = time.monotonic() + patience_s
+            elif time.monotonic() > deadline:
+                raise TimeoutError(f"only {self.count} of {count} results came")
 
 
 def megabytes(process):

@@ -66,9 +66,14 @@ def _warm_up(*, scoring: bool) -> None:
     from judder.messages.frames import Frame
     from judder.windowing.features import features_of
     from judder.windowing.profile import Profile
-    from judder_models.detection.default.detector import warm_up
 
     noise = np.random.default_rng(0).normal(size=(3, 2048)).astype(np.float32)
-    (features,) = features_of([Frame("warm-up", 0, 0, 800.0, "xyz", noise)], Profile.for_rate(800.0, "xyz"))
+    (features,) = features_of(
+        [Frame("warm-up", 0, 0, 800.0, "xyz", noise, {"rpm": 1.0})], Profile.for_rate(800.0, "xyz")
+    )
     if scoring:
+        from judder_models.detection.default.detector import warm_up
+        from judder_models.networks.autoencoder import Autoencoder
+
         warm_up(features[0])
+        Autoencoder(3).misfit(features, [[] for _ in features])

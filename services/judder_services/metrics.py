@@ -14,6 +14,12 @@ LATENCY = Histogram(
     _BY_SERVICE,
     buckets=(0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 600),
 )
+PROCESSING = Histogram(
+    "judder_processing_seconds",
+    "The worker's own share of that: from a batch's arrival to the end of its processing.",
+    _BY_SERVICE,
+    buckets=(0.01, 0.025, 0.05, 0.1, 0.15, 0.2, 0.25, 0.5, 1, 5),
+)
 
 
 def announce(service: str) -> None:

@@ -1,6 +1,7 @@
 """Runs services in one process, with their probes, until a signal or a failure."""
 
 import asyncio
+import gc
 import signal
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
@@ -20,6 +21,7 @@ _STOP_S = 5
 
 
 async def serve(services: Sequence[Service | WebService], settings: Settings, port: int | None) -> None:
+    gc.freeze()  # a full collection would otherwise walk all of torch, and pause for a quarter of a second
     stop = asyncio.Event()
     for number in signal.SIGINT, signal.SIGTERM:
         asyncio.get_running_loop().add_signal_handler(number, stop.set)

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -62,3 +64,22 @@ def test_a_window_is_rebuilt_as_the_last_step_of_its_trailing_sequence(model):
             sequence = latents[max(0, last + 1 - SEQUENCE_WINDOWS) : last + 1]
             expected = network.decode(network.relate(sequence[None], torch.tensor([len(sequence)]))[:, -1])
             np.testing.assert_allclose(streamed[last], expected[0], atol=1e-4)
+
+
+@pytest.mark.parametrize("axes", [1, 2, 3])
+def test_the_shortcuts_agree_with_plain_torch(axes):
+    torch.manual_seed(axes)
+    network, maps = Autoencoder(axes), torch.randn(5, 6, 12, 64)
+    network.mean_image.normal_()
+    expected = maps.permute(0, 3, 1, 2)
+    for layer in network.deconvolutions:
+        expected = layer(expected.relu())
+    torch.testing.assert_close(network.deconvolutions(maps.flatten(1)), expected)
+
+    stored = torch.randint(256, expected.shape, dtype=torch.uint8)
+    features = [SimpleNamespace(arrays={"scalogram": image}) for image in stored.numpy()]
+    images = network.prepare(network.stored_images(features))
+    torch.testing.assert_close(images, stored / 32 - network.mean_image)
+    difference = (images - expected).detach()
+    error, residual = map(torch.from_numpy, network.compare(images, expected.detach()))
+    torch.testing.assert_close((error, residual), (difference.abs().mean(dim=(1, 2, 3)), difference.mean(dim=3)))

@@ -14,7 +14,7 @@ from judder_models.detection.observations import Finding
 
 Zones = tuple[float, float, float]  # the velocities at which zones B, C and D begin
 _ZONES: Final = ("A", "B", "C", "D")
-_FIGURES = [Level.RMS, Level.PEAK, Level.VELOCITY_RMS]
+_FIGURES = np.array([Level.RMS, Level.PEAK, Level.VELOCITY_RMS])
 
 
 def decide(finding: Finding | None, health: Health) -> tuple[Verdict, str | None]:
@@ -41,7 +41,7 @@ def result_of(item: Features, finding: Finding | None, health: Health, zones_mm_
     verdict, reason = decide(finding, health)
     if verdict == "no_model" and window.model:
         reason = f"the scorer cannot load bundle {window.model}"
-    rms, peak, velocity = np.round(item.levels.T[_FIGURES].astype(float), 6).tolist()
+    rms, peak, velocity = item.levels.take(_FIGURES, 1).T.astype(float).round(6).tolist()
     measured = item.velocity_band_hz and verdict != "sensor_fault"
     return Result(
         sensor=window.sensor,

@@ -3,6 +3,10 @@
 See `sequences` for the shapes.
 """
 
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import Any, cast
+
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
@@ -25,6 +29,28 @@ class RowBias(nn.Module):
         return maps.add_(self.bias)
 
 
+class Deconvolutions(nn.ModuleList):
+    """Three transposed convolutions, each after a ReLU, from flat maps `(n, 6 * 12 * channels)` to images.
+
+    With a kernel and a stride of 2, each is a matrix product per pixel. The pixels are put in order once, at the end.
+    """
+
+    order: Tensor
+
+    def __init__(self, *channels: int) -> None:
+        super().__init__(nn.ConvTranspose2d(inner, outer, 2, stride=2) for inner, outer in pairwise(channels))
+        made = torch.arange(ROWS * COLUMNS * channels[-1]).view(ROWS // 8, COLUMNS // 8, 2, 2, 2, 2, 2, 2, -1)
+        self.register_buffer("order", made.permute(0, 2, 4, 6, 1, 3, 5, 7, 8).flatten(), persistent=False)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        count = len(maps)
+        for layer in cast(Iterable[Any], self):
+            weights = layer.weight.permute(0, 2, 3, 1).flatten(1)
+            maps = torch.addmm(layer.bias.repeat(4), maps.relu_().view(-1, len(weights)), weights)
+        pixels = maps.view(count, -1).gather(1, self.order.expand(count, -1))
+        return pixels.view(count, ROWS, COLUMNS, -1).permute(0, 3, 1, 2)
+
+
 class Autoencoder(SequenceAutoencoder):
     def __init__(self, axes: int, *, gru: bool = True, state_space: bool = True) -> None:
         super().__init__(axes)
@@ -43,14 +69,7 @@ class Autoencoder(SequenceAutoencoder):
         self.gru = nn.GRU(LATENT, LATENT // 2, batch_first=True, bidirectional=True) if gru else None
         self.state_space = SelectiveStateSpace(LATENT) if state_space else nn.Identity()
         self.from_latent = nn.Linear(LATENT, ROWS // 8 * COLUMNS // 8 * large)
-        self.deconvolutions = nn.Sequential(
-            nn.ReLU(),
-            nn.ConvTranspose2d(large, medium, 2, stride=2),
-            nn.ReLU(inplace=True),
-            nn.ConvTranspose2d(medium, small, 2, stride=2),
-            nn.ReLU(inplace=True),
-            nn.ConvTranspose2d(small, axes, 2, stride=2),
-        )
+        self.deconvolutions = Deconvolutions(large, medium, small, axes)
 
     def encode(self, images: Tensor, throttle: Tensor) -> Tensor:
         pooled = self.convolutions(images.contiguous(memory_format=torch.channels_last)).mean(dim=(2, 3))
@@ -59,15 +78,16 @@ class Autoencoder(SequenceAutoencoder):
         return latents
 
     def relate(self, latents: Tensor, lengths: Tensor) -> Tensor:
-        if self.gru:
+        if self.gru and lengths.min() == latents.shape[1]:
+            latents, _ = self.gru(latents)
+        elif self.gru:
             packed = pack_padded_sequence(latents, lengths.cpu(), batch_first=True, enforce_sorted=False)
             latents, _ = pad_packed_sequence(self.gru(packed)[0], batch_first=True, total_length=latents.shape[1])
         related: Tensor = self.state_space(latents)
         return related
 
     def decode(self, latents: Tensor) -> Tensor:
-        maps = self.from_latent(latents).unflatten(1, (ROWS // 8, COLUMNS // 8, -1)).permute(0, 3, 1, 2)
-        images: Tensor = self.deconvolutions(maps)
+        images: Tensor = self.deconvolutions(self.from_latent(latents))
         return images
 
 

@@ -9,6 +9,10 @@ from torch import Tensor, nn
 
 from judder.arrays import Floats
 from judder.messages.features import SCALOGRAM_STEPS, Features
+from judder_models.networks.pixels import interleave, mean_differences
+
+# Once glibc has freed a block this large, it reuses smaller ones instead of faulting in new pages for each batch.
+np.empty(30 << 20, np.uint8)
 
 
 class Misfit(NamedTuple):
@@ -26,11 +30,17 @@ class Network(nn.Module):
     mean_image: Tensor
 
     def stored_images(self, features: Sequence[Features]) -> Tensor:
-        return torch.from_numpy(np.stack([item.arrays[self.image] for item in features]))
+        axes, rows, columns = features[0].arrays[self.image].shape
+        stored = np.empty((len(features), rows, columns, axes), np.uint8)
+        for item, out in zip(features, stored, strict=True):
+            interleave(np.array(item.arrays[self.image], np.uint8), out)
+        return torch.from_numpy(stored).permute(0, 3, 1, 2)
 
     def prepare(self, stored: Tensor) -> Tensor:
         """Turn stored images into the network's input."""
-        return stored.float().mul_(1 / SCALOGRAM_STEPS).sub_(self.mean_image)
+        mean = self.mean_image.expand(1, *stored.shape[-3:]).contiguous(memory_format=torch.channels_last)
+        images = stored.float()
+        return torch.add(-mean, images, alpha=1 / SCALOGRAM_STEPS, out=images)
 
     def batches(self, features: Sequence[Features], rng: np.random.Generator) -> Iterator[tuple[Tensor, ...]]:
         """Yield, for ever, stored images followed by the further arguments of `loss`."""
@@ -45,12 +55,11 @@ class Network(nn.Module):
         """Return the images, their reconstructions and their latents."""
         raise NotImplementedError
 
-    def reduce(self, difference: Tensor) -> Tensor:
-        return difference.mean(dim=3)
+    def compare(self, images: Tensor, rebuilt: Tensor) -> tuple[Floats, Floats]:
+        """Return the error and the residual of a `Misfit`."""
+        return mean_differences(*(batch.permute(0, 2, 3, 1).contiguous().numpy() for batch in (images, rebuilt)))
 
     @torch.inference_mode()
     def misfit(self, features: Sequence[Features], histories: Sequence[list[Floats]]) -> Misfit:
         images, rebuilt, latents = self.reconstruct(features, histories)
-        difference = images.sub_(rebuilt)
-        residual = self.reduce(difference).numpy()
-        return Misfit(difference.abs_().mean(dim=(1, 2, 3)).numpy(), residual, latents.numpy())
+        return Misfit(*self.compare(images, rebuilt), latents.numpy())

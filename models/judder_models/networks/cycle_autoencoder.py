@@ -87,5 +87,6 @@ class CycleAutoencoder(Network):
         rebuilt, latents = self(images)
         return images, rebuilt, latents
 
-    def reduce(self, difference: Tensor) -> Tensor:
-        return difference.clone()
+    def compare(self, images: Tensor, rebuilt: Tensor) -> tuple[Floats, Floats]:
+        difference = (images - rebuilt).contiguous()
+        return difference.abs().mean(dim=(1, 2, 3)).numpy(), difference.numpy()

@@ -5,6 +5,7 @@ acknowledgements off, one Faust message carries a fetch, and the worker alone de
 """
 
 import math
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -30,6 +31,7 @@ class Fetch:
     ends: dict[TP, int]
     starts: dict[TP, int] = field(default_factory=dict)
     records: list[Record] = field(default_factory=list)
+    arrived_at: float = field(default_factory=time.monotonic)
 
 
 class BatchConsumer(driver.Consumer):

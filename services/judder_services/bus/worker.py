@@ -109,6 +109,7 @@ class Worker:
         if records:
             metrics.MESSAGES.labels(name).inc(len(records))
             metrics.LATENCY.labels(name).observe(time.time() - min(record.timestamp for record in records) / 1000)
+            metrics.PROCESSING.labels(name).observe(time.monotonic() - fetch.arrived_at)
         if time.monotonic() - self._checkpoint_at >= self._settings.checkpoint_s:
             await self._checkpoint()
 

@@ -90,8 +90,9 @@ class FeaturesService(Service):
                     raise frame
                 pending += self._apply(record, frame)
                 # Its windows still get their verdict: a sensor that sends NaN must not look silent, or healthy.
-                if not (finite := np.abs(frame.samples) < LARGEST_VALUE).all():
-                    raise InputError(f"{finite.size - finite.sum()} samples are not finite (NaN, infinite or absurd)")
+                if not np.abs(frame.samples).max(initial=0) < LARGEST_VALUE:
+                    count = np.count_nonzero(~(np.abs(frame.samples) < LARGEST_VALUE))
+                    raise InputError(f"{count} samples are not finite (NaN, infinite or absurd)")
             except InputError as error:
                 outputs.append(self.reject(record, error))
             while len(pending) >= BATCH_WINDOWS:

@@ -12,6 +12,7 @@ from judder.cycles.shape import LONGEST_SAMPLES
 from judder.dsp import resample, scalogram
 from judder.dsp.cwt import COLUMNS, ROWS
 from judder.dsp.envelope import envelope_line
+from judder.dsp.jit import kernel
 from judder.dsp.levels import measure, octave_rms, velocity_band
 from judder.errors import InputError
 from judder.messages.features import SCALOGRAM_STEPS, Features, Level
@@ -95,7 +96,7 @@ def _arrays(measured: tuple[Floats, Floats, Floats], axes: str, rate_hz: float, 
         levels, signals, spectrum = measure(resample(signals, samples=wanted), rate_hz=profile.rate_hz)
     signals, spectrum = (np.divide(array, profile.reference_ms2, dtype=np.float32) for array in (signals, spectrum))
     if profile.cycle:
-        return {"band_levels": levels, "spectrogram": _stored(np.log1p(cycles.cycle_spectrogram(signals)))}
+        return {"band_levels": levels, "spectrogram": _stored(np.log1p(cycles.cycle_spectrogram(signals), order="C"))}
     return {
         "band_levels": levels,
         "scalogram": _stored(scalogram(signals, rate_hz=profile.rate_hz)),
@@ -104,10 +105,12 @@ def _arrays(measured: tuple[Floats, Floats, Floats], axes: str, rate_hz: float, 
     } | ({"samples": _halved(signals)} if profile.keeps_samples else {})
 
 
+@kernel
 def _stored(image: Floats) -> Array:
-    image *= SCALOGRAM_STEPS
-    image += 0.5
-    return np.minimum(image, 255, out=image).astype(np.uint8)
+    values, steps = image.reshape(-1), np.empty(image.size, np.uint8)
+    for i in range(len(values)):
+        steps[i] = np.int32(min(values[i] * np.float32(SCALOGRAM_STEPS) + np.float32(0.5), np.float32(255)))
+    return steps.reshape(image.shape)
 
 
 def _halved(values: Floats) -> Array:

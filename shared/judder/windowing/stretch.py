@@ -1,12 +1,12 @@
 """An unbroken stretch of samples: its clock, and the tail that no window has used up yet."""
 
-import math
 from collections.abc import Iterator
 
 import msgspec
 import numpy as np
 
 from judder.arrays import Floats
+from judder.dsp.jit import kernel
 from judder.messages.features import Window
 from judder.messages.frames import LARGEST_VALUE, MAX_CONDITIONS, Frame, span_ns
 
@@ -58,9 +58,9 @@ class Stretch(msgspec.Struct):
         start = -(-self.tail_from // hop) * hop
         if start + length > self.next_sample:
             return
-        self.tail = [self.rows_from(self.tail_from)]
+        self.tail = [joined := self.rows_from(self.tail_from)]
         while start + length <= self.next_sample:
-            yield self.describe(sensor, self.rows_from(start)[:, :length], start)
+            yield self.describe(sensor, joined[:, start - self.tail_from : start - self.tail_from + length], start)
             self.windows += 1
             start += hop
         self.drop_before(start)
@@ -95,12 +95,10 @@ class Stretch(msgspec.Struct):
         window = Window(sensor, start_ns, start_ns + span_ns(stop - start, self.rate_hz), self.rate_hz, self.axes)
         window.follows, window.timed_rate_hz = self.windows > 0, self._contradicting_rate()
         window.lost_samples = sum(max(0, min(end, stop) - max(begin, start)) for begin, end in self.holes)
-        for name, values in zip(self.conditions, block[len(self.axes) :], strict=True):
-            low, high = float(values.min()), float(values.max())
-            if math.isnan(low) and (known := values[~np.isnan(values)]).size:
-                values, low, high = known, float(known.min()), float(known.max())
+        for row, name in enumerate(self.conditions, len(self.axes)):
+            low, high, mean = _spread(block[row].copy())
             if -LARGEST_VALUE < low <= high < LARGEST_VALUE:
-                window.conditions[name] = low if low == high else float(values.mean(dtype=np.float64))
+                window.conditions[name] = low if low == high else mean
                 if high > low:
                     window.ranges[name] = low, high
         return window, block[: len(self.axes)]
@@ -117,3 +115,13 @@ class Stretch(msgspec.Struct):
         if errors.min() > RATE_TOLERANCE or errors.max() < -RATE_TOLERANCE:
             return (last - first) / timed_s if timed_s > 0 else 0.0
         return None
+
+
+@kernel
+def _spread(values: Floats) -> tuple[float, float, float]:
+    """Return the lowest, the highest and the mean of the values that are not NaN."""
+    low, high, total, count = np.inf, -np.inf, 0.0, 0
+    for value in values:
+        if not np.isnan(value):
+            low, high, total, count = min(low, value), max(high, value), total + value, count + 1
+    return low, high, total / count

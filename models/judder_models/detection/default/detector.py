@@ -31,11 +31,13 @@ class DefaultDetector:
         self._profile, self._baseline = profile, baseline
         self._conditions = Conditions.from_arrays(baseline, profile)
         self._knots = self._conditions.knots
-        steps = np.linalg.norm(np.diff(baseline["residuals"], axis=0) @ baseline["whitening"], axis=1)
+        self._usual_residuals = baseline["residuals"] @ baseline["whitening"]
+        steps = np.linalg.norm(np.diff(self._usual_residuals, axis=0), axis=1)
         self._novelty_between_knots = np.pad(steps, 1, "edge").tolist() if len(steps) else [0.0, 0.0]
 
     def assess(self, observed: Observations, memories: Sequence[Memory]) -> list[Finding]:
-        return list(map(self._judge, observed.features, observed.residual, observed.live, memories))
+        whitened = observed.residual.reshape(len(memories), -1) @ self._baseline["whitening"]
+        return list(map(self._judge, observed.features, whitened, observed.live, memories))
 
     def usual_bands_db(self, window: Window) -> Floats:
         return self._usual_db(window.conditions.get(self._conditions.kind))
@@ -45,7 +47,7 @@ class DefaultDetector:
         return bands.mean(axis=0) if value is None else weighing.interpolate(bands, self._knots, value)
 
     def _judge(self, item: Features, residual: Floats, live: Array, memory: Memory) -> Finding:
-        spectrum, whole = item.arrays["spectrum"].astype(np.float32), all(live)
+        spectrum, whole = item.arrays["spectrum"].astype(np.float32), all(live.tolist())
         point = self._conditions.locate(item.window, spectrum)
         values = indicators(spectrum, *_inputs(item), point.shaft_bin)
         # Speed lags behind throttle, so the last window's condition counts too.
@@ -102,14 +104,13 @@ class DefaultDetector:
         return Finding(ratio, None, "unfamiliar", f"{evidence}; {reason}", evidence)
 
     def _novelty(self, residual: Floats, point: Point, memory: Memory) -> float:
-        means, whitening, flat = self._baseline["residuals"], self._baseline["whitening"], residual.reshape(-1)
         if point.value is None:
-            candidates = (flat - means) @ whitening
+            candidates = residual - self._usual_residuals
             deviation = candidates[(candidates**2).sum(axis=1).argmin()]
         else:
             # Far from any knot, the baseline is known only as well as its neighbours agree.
             doubt = self._novelty_between_knots[self._knots.searchsorted(point.value)]
-            deviation = (flat - weighing.interpolate(means, self._knots, point.value)) @ whitening
+            deviation = residual - weighing.interpolate(self._usual_residuals, self._knots, point.value)
             deviation /= math.hypot(1, doubt * weighing.remoteness(self._knots, point.value, 0.0))
         mean = memory["deviation"] = RECENT_SHARE * deviation + (1 - RECENT_SHARE) * memory.get("deviation", 0)
         return math.sqrt(mean @ mean)
