@@ -17,7 +17,6 @@ from judder.storage import Store
 from judder_models.bundle import Bundle
 from judder_models.registry import Registry
 from judder_services.bus.sending import send_frames
-from judder_services.playback import paced
 
 
 def promote_each(sensors, registry):
@@ -26,6 +25,14 @@ def promote_each(sensors, registry):
     for number in range(sensors):
         tops = parent.baseline["tops"] + rng.normal(0, 0.01, parent.baseline["tops"].shape).astype(np.float32)
         registry.promote(Bundle.seal(parent.card, parent.weights, parent.baseline | {"tops": tops}), f"sensor-{number}")
+
+
+def in_ticks(stream):
+    """Send every 50 ms what has become due. The local broker slows down with each batch that it holds."""
+    for frame in stream:
+        if (wait_s := frame.end_ns / 1e9 - time.time()) > 0:
+            time.sleep(wait_s + 0.05)
+        yield frame
 
 
 def own_delay(process):
@@ -37,13 +44,13 @@ def own_delay(process):
 
 def main(sensors=1000, minutes=10, baselines="shared"):
     sensors, minutes = int(sensors), float(minutes)
-    with deployment() as (cluster, folder), ThreadPoolExecutor(1) as pool:
+    with deployment(partitions=2) as (cluster, folder), ThreadPoolExecutor(1) as pool:
         if baselines == "own":
             promote_each(sensors, Registry(Store(str(folder / "registry"))))
         source = ("--registry", folder / "registry") if baselines == "own" else ("--model", folder / "bundle")
         worker = cluster.serve("features", "scorer", *source)
         results, steps = cluster.enter_context(Tally(cluster.settings)), round(minutes * 60 / 0.64)
-        sending = pool.submit(send_frames, paced(frames(steps, lambda _: range(sensors)), 1), cluster.settings)
+        sending = pool.submit(send_frames, in_ticks(frames(steps, lambda _: range(sensors))), cluster.settings)
         print(f"{sensors} simulated sensors, {baselines} baselines\nminute  share of a core     MB    lag")
         delays, began, used_s = [], time.monotonic(), cpu_s(worker)
         for part in range(1, 11):

@@ -16,7 +16,7 @@ LATENCY = Histogram(
 )
 PROCESSING = Histogram(
     "judder_processing_seconds",
-    "The worker's own share of that: from a batch's arrival to the end of its processing.",
+    "From a batch's arrival at the worker to the end of its processing.",
     _BY_SERVICE,
     buckets=(0.01, 0.025, 0.05, 0.1, 0.15, 0.2, 0.25, 0.5, 1, 5),
 )

@@ -20,7 +20,8 @@ from judder_services.bus import clients
 from judder_services.bus.service import Record
 from judder_services.settings import Settings
 
-_FETCH_RECORDS = 512
+_FETCH_RECORDS = 256
+_WORTHWHILE_BYTES, _FETCH_WAIT_MS = 1 << 19, 100  # the broker gathers a batch, which costs less for each window
 
 
 @dataclass
@@ -34,6 +35,13 @@ class Fetch:
     arrived_at: float = field(default_factory=time.monotonic)
 
 
+class _ConsumerThread(driver.AIOKafkaConsumerThread):
+    def _create_worker_consumer(self, transport: Any) -> Any:
+        consumer = super()._create_worker_consumer(transport)
+        consumer._fetch_min_bytes, consumer._fetch_max_wait_ms = _WORTHWHILE_BYTES, _FETCH_WAIT_MS
+        return consumer
+
+
 class BatchConsumer(driver.Consumer):
     """A term ends with each rebalance and each `rewind`. A fetch from an earlier term must be ignored."""
 
@@ -42,6 +50,9 @@ class BatchConsumer(driver.Consumer):
 
     def rewind(self) -> None:
         self.term += 1
+
+    def _new_consumer_thread(self) -> _ConsumerThread:
+        return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
 
     async def commit_offsets(self, offsets: dict[TP, int]) -> None:
         await self._in_thread(lambda kafka: kafka.commit({TopicPartition(*tp): at for tp, at in offsets.items()}))

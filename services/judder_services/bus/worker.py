@@ -10,9 +10,11 @@ A crash at any point repeats work and loses none: a state is never ahead of its 
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterable, Iterable
+from collections.abc import AsyncIterable, Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from typing import Any, cast
+from functools import partial
+from typing import Any, TypeVar, cast
 
 from aiokafka.errors import KafkaError
 from faust.exceptions import ProducerSendError
@@ -29,6 +31,7 @@ from judder_services.settings import Settings
 STALL_S = 120
 _RETRY_S = 2
 _OUTAGES = (UnavailableError, KafkaError, ProducerSendError)
+_Outcome = TypeVar("_Outcome")
 log = logging.getLogger(__name__)
 
 
@@ -39,6 +42,7 @@ class Worker:
         self.failure: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self.ready = False
         self._lock = asyncio.Lock()
+        self._thread = ThreadPoolExecutor(1)  # always the same one: each thread would keep a heap of its own
         self._term: int | None = None  # the consumer's term that the service's memory belongs to
         self._positions: dict[TP, int] = {}
         self._committed: dict[TP, int] = {}
@@ -71,6 +75,9 @@ class Worker:
     def _consumer(self) -> BatchConsumer:
         return cast(BatchConsumer, self.app.consumer)
 
+    async def _aside(self, call: Callable[..., _Outcome], *arguments: Any) -> _Outcome:
+        return await asyncio.get_running_loop().run_in_executor(self._thread, call, *arguments)
+
     async def _on_revoked(self, *_: Any, **__: Any) -> None:
         await self.leave()
 
@@ -100,9 +107,9 @@ class Worker:
             return
         name, records = self.name, fetch.records
         self._report_lag(fetch)
-        if await asyncio.to_thread(self.service.prepare, records):
+        if await self._aside(self.service.prepare, records):
             await self._checkpoint()
-        self._deliveries += await self._send(await asyncio.to_thread(self.service.process, records))
+        self._deliveries += await self._send(await self._aside(self.service.process, records))
         self._positions |= {TP(record.topic, record.partition): record.offset + 1 for record in records}
         if not self._report_lag(fetch) or records:
             self._progress_at = time.monotonic()
@@ -120,10 +127,10 @@ class Worker:
 
     async def _begin(self, fetch: Fetch) -> None:
         self.service.release()
-        ends = await asyncio.to_thread(self._ends, {tp.partition for tp in fetch.starts})
+        ends = await self._aside(self._ends, {tp.partition for tp in fetch.starts})
         for store in self.service.stores:
-            await asyncio.to_thread(store.load, ends)
-        await asyncio.to_thread(self.service.assign, ends)
+            await self._aside(store.load, ends)
+        await self._aside(self.service.assign, ends)
         self._positions, self._committed, self._deliveries = dict(fetch.starts), dict(fetch.starts), []
         self._term, self.ready = fetch.term, True
         log.info("%s is working on partitions %s", self.name, sorted(ends))
@@ -139,7 +146,7 @@ class Worker:
 
     async def _checkpoint(self, *, leaving: bool = False) -> None:
         self._checkpoint_at = time.monotonic()
-        held = await asyncio.to_thread(self.service.settle, leaving=leaving)
+        held = await self._aside(partial(self.service.settle, leaving=leaving))
         deliveries, self._deliveries = self._deliveries, []
         await asyncio.gather(*deliveries)
         for store in self.service.stores:

@@ -44,6 +44,7 @@ def judder(
 
 
 def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's products are small here, and idle threads spin
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that child processes are cleaned up
     cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     try:
