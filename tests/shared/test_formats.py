@@ -209,3 +209,16 @@ def test_public_files(name, options, rate_hz, rows, rms, gaps):
 def test_the_envelope_of_a_public_inner_race_fault():
     (first, *_) = Recording(DATA / "files/cwru-inner-race.mat", ReadOptions(12000, columns="X105_DE_time"))
     assert envelope_line(first.samples, rate_hz=12000)[0, 0] == pytest.approx(161.5, abs=0.5)
+
+
+@pytest.mark.parametrize("number", ["{}", '"{}"'])
+def test_json_lines_as_loggers_write_them(tmp_path, number):
+    values = [number.format(n / 4) for n in range(100)]
+    values[40], values[41] = "NaN", "-Infinity"
+    lines = [f'{{"time_s": {number.format(n / 100)}, "x (m/s2)": {value},}}' for n, value in enumerate(values)]
+    (path := tmp_path / "log.jsonl").write_text("\n".join(["# started", *lines]))
+    (frame,) = Recording(path)
+    expected = np.arange(100) / 4
+    expected[40:42] = np.nan
+    assert frame.rate_hz == 100
+    np.testing.assert_array_equal(frame.samples[0], expected)

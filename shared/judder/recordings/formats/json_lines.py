@@ -1,6 +1,8 @@
 """JSON Lines. An array of three becomes three columns, and a nested object's fields get dotted names."""
 
+import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,13 @@ from judder.errors import InputError
 from judder.recordings.blocks import Block, line_blocks
 from judder.recordings.options import ReadOptions
 from judder.recordings.table import Table
+
+# What loggers write although JSON forbids it, or although it hides a number.
+_LOOSE = {
+    rb'(?i)(?<=[:,\[])\s*("?)(?:-?inf(?:inity)?|nan|n/a)\1(?=\s*[,}\]])': b"null",
+    rb'(?<=[:,\[])\s*"(-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?)"(?=\s*[,}\]])': rb"\1",
+    rb"(?m)^(?:#|//|```).*|,(?=\s*})": b"",
+}
 
 
 def open_table(path: Path, options: ReadOptions) -> Table:
@@ -29,13 +38,24 @@ def open_table(path: Path, options: ReadOptions) -> Table:
     return Table(names, read, notes=notes)
 
 
+def _parse(data: bytes) -> Any:
+    with suppress(pa.ArrowInvalid):
+        if not re.search(rb'[:\[]\s*"-?[\d.]+"', data[:4096]):
+            return arrow_json.read_json(pa.py_buffer(data))
+    for pattern, plain in _LOOSE.items():
+        data = re.sub(pattern, plain, data)
+    return arrow_json.read_json(pa.py_buffer(data))
+
+
 def _columns(block: Block, notes: list[str]) -> dict[str, Any]:
     data = block.data.rstrip()
+    if not block.lines_before and data.lstrip().startswith(b"["):
+        raise InputError("this is a JSON array; JSON Lines has one object on each line")
     if block.is_last and not data.endswith(b"}") and (b"\n" in data or block.lines_before):
         data = data.rpartition(b"\n")[0]
         notes.append("the last line is cut short and is left out")
     try:
-        table = arrow_json.read_json(pa.py_buffer(data)) if data else pa.table({})
+        table = _parse(data) if data else pa.table({})
     except pa.ArrowInvalid as error:
         raise InputError(f"not JSON Lines, counting rows from line {block.lines_before + 1}: {error}") from error
     while any(pa.types.is_struct(kind) for kind in table.schema.types):
