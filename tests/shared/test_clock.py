@@ -95,3 +95,10 @@ def test_a_loss_is_measured_where_it_happens_however_far_the_clock_has_wandered(
     wandering = EVEN + 15e6 * np.sin(np.arange(ROWS) / 1500)
     frames = list(log(tmp_path, np.delete(wandering, [2400, 7000]), np.delete(EVEN, [2400, 7000])))
     assert frames[-1].first_sample + frames[-1].length == ROWS
+
+
+def test_a_gap_does_not_bend_the_rate_of_a_short_log_with_coarse_stamps(tmp_path):
+    stamps = np.delete(np.arange(100) * 10**7, [40, 41])
+    recording = log(tmp_path, stamps, stamps)
+    assert [frame.first_sample for frame in recording] == [0, 42]
+    assert (recording.rate_hz, recording.gaps) == (100, 1)

@@ -215,7 +215,9 @@ def test_the_envelope_of_a_public_inner_race_fault():
 def test_json_lines_as_loggers_write_them(tmp_path, number):
     values = [number.format(n / 4) for n in range(100)]
     values[40], values[41] = "NaN", "-Infinity"
-    lines = [f'{{"time_s": {number.format(n / 100)}, "x (m/s2)": {value},}}' for n, value in enumerate(values)]
+    lines = [
+        f'{{"time_s": {number.format(n / 100)}, "x (m/s2)": {value}, "y (m/s2)": 1,}}' for n, value in enumerate(values)
+    ]
     (path := tmp_path / "log.jsonl").write_text("\n".join(["# started", *lines]))
     (frame,) = Recording(path)
     expected = np.arange(100) / 4

@@ -5,7 +5,7 @@ import warnings
 from contextlib import suppress
 
 import numpy as np
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from judder.errors import InputError
@@ -59,6 +59,7 @@ step = st.sampled_from([0, 1, 1_250_000, 2_500_000, -1_250_000, 10**9]) | st.int
 
 @fuzz
 @given(st.lists(st.tuples(step, st.integers(1, 80)), min_size=1, max_size=6), st.integers(1, 200))
+@example(runs=[(0, 1), (0, 1), (0, 1), (0, 10), (0, 80), (1, 33)], block=1)
 def test_clocks_keep_every_row_in_order(runs, block):
     times = np.cumsum(np.repeat(*zip(*runs, strict=True)))
     times, rows = without_repeats(times, np.arange(len(times), dtype=np.float32)[None])

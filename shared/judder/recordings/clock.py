@@ -38,10 +38,12 @@ class Clock:
         self._base_ns = int(np.sort(times)[len(times) // 2])
         relative = (times - self._base_ns).astype(float)
         self.period_ns, self._reach = _rough_period(times)
+        if self.period_ns > 0:
+            offsets = self._offsets(relative, at_start=True, at_end=True)
+            self.period_ns += _drift(np.split(offsets, self._breaks(offsets)))
         if self.period_ns <= 0:
             raise InputError("the time column does not advance; leave it out with --columns and give --rate")
-        offsets = self._offsets(relative, at_start=True, at_end=True)
-        self.rate_hz = float(f"{1e9 / (self.period_ns + _drift(np.split(offsets, self._breaks(offsets)))):.5g}")
+        self.rate_hz = float(f"{1e9 / self.period_ns:.5g}")
         self.period_ns = 1e9 / self.rate_hz
 
     def pieces(self, blocks: Iterable[tuple[Array, Floats]]) -> Iterator[Piece]:
@@ -123,6 +125,8 @@ def _rough_period(times_ns: Array) -> tuple[float, int]:
     steady = np.abs(steps - typical) < typical / 4
     if typical > 2.5 * resolution and steady.mean() > 0.7 and np.mean(steps < typical / 2) < 0.02:
         return typical, _STEADY_REACH
+    if steady.mean() > 0.9 and steps.min() > 0:  # stamps as coarse as the period: a far longer step is a gap
+        times_ns = np.cumsum(np.append(0, np.where(steps > typical + resolution, typical, steps)))
     batch = round(len(steps) / max(1, int(np.count_nonzero(steps > 0))))  # rows that share a stamp
     lag = max(1, min(max(64, 8 * batch), len(steps) // 2))
     return float(np.median(times_ns[lag:] - times_ns[:-lag])) / lag, max(32, 2 * batch)
