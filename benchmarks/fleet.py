@@ -64,6 +64,14 @@ def frames(steps, sensors_at, samples=512):
             yield replace(piece, sensor=f"sensor-{number}", start_ns=at_ns, first_sample=step * samples)
 
 
+def in_ticks(stream):
+    """Send every 50 ms what has become due. The local broker slows down with each batch that it holds."""
+    for frame in stream:
+        if (wait_s := frame.end_ns / 1e9 - time.time()) > 0:
+            time.sleep(wait_s + 0.05)
+        yield frame
+
+
 class Tally(closing):
     """Counts the results on the topic of scores."""
 

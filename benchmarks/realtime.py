@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from urllib.request import urlopen
 
 import numpy as np
-from fleet import Tally, cpu_s, deployment, frames, megabytes, metric, trained
+from fleet import Tally, cpu_s, deployment, frames, in_ticks, megabytes, metric, trained
 from prometheus_client.parser import text_string_to_metric_families
 
 from judder.messages.results import decode_results
@@ -25,14 +25,6 @@ def promote_each(sensors, registry):
     for number in range(sensors):
         tops = parent.baseline["tops"] + rng.normal(0, 0.01, parent.baseline["tops"].shape).astype(np.float32)
         registry.promote(Bundle.seal(parent.card, parent.weights, parent.baseline | {"tops": tops}), f"sensor-{number}")
-
-
-def in_ticks(stream):
-    """Send every 50 ms what has become due. The local broker slows down with each batch that it holds."""
-    for frame in stream:
-        if (wait_s := frame.end_ns / 1e9 - time.time()) > 0:
-            time.sleep(wait_s + 0.05)
-        yield frame
 
 
 def own_delay(process):

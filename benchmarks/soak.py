@@ -7,18 +7,20 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
 
-from fleet import deployment, frames, megabytes, metric
+from fleet import deployment, frames, in_ticks, megabytes, metric
 
 from judder_services.bus.sending import send_frames
-from judder_services.playback import paced
 
 
 def main(minutes):
-    with deployment(park_after_s=60, archive_flush_s=120) as (cluster, folder), ThreadPoolExecutor(1) as pool:
+    with (
+        deployment(partitions=2, park_after_s=60, archive_flush_s=120) as (cluster, folder),
+        ThreadPoolExecutor(1) as pool,
+    ):
         cluster.options["archive"] = folder / "archive"
         scorer, archiver = cluster.serve("features", "scorer", "--model", folder / "bundle"), cluster.serve("archiver")
         stream = frames(round(minutes * 60 / 0.64), lambda step: [(step // 5 + n) % 300 for n in range(100)])
-        sending, began = pool.submit(send_frames, paced(stream, 1), cluster.settings), time.monotonic()
+        sending, began = pool.submit(send_frames, in_ticks(stream), cluster.settings), time.monotonic()
         print("minute  scorer MB  archiver MB  states in memory  lag")
         while wait([sending], minutes * 4).not_done:
             figures = (

@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -53,11 +53,12 @@ class StateStore(Generic[_State]):
         self._topic, self._kind, self._settings, self._on_load = topic, kind, settings, on_load
         self._slots: dict[Key, _Slot] = {}
         self._changed: set[Key] = set()
+        self._consumer: Any = None
 
     def load(self, partitions: Iterable[int]) -> None:
         self._slots, self._changed = {}, set()
         revisions: dict[Key, int] = {}
-        with clients.reaching(self._settings), closing(clients.reader(self._settings)) as consumer:
+        with self._reader() as consumer:
             ranges = whole_ranges(consumer, self._topic.named(self._settings), partitions)
             for key, offset, stored in self._read(consumer, ranges):
                 if stored.revision >= revisions.get(key, 0):
@@ -73,7 +74,7 @@ class StateStore(Generic[_State]):
         parked = {key: slot for key in keys if (slot := self._slots.get(key)) and slot.stored is None}
         if not parked:
             return
-        with clients.reaching(self._settings), closing(clients.reader(self._settings)) as consumer:
+        with self._reader() as consumer:
             for key, offset, stored in self._read(consumer, self._spans(parked)):
                 if key in parked and parked[key].offset == offset:
                     parked[key].stored = stored
@@ -111,6 +112,18 @@ class StateStore(Generic[_State]):
     @property
     def in_memory(self) -> int:
         return sum(slot.stored is not None for slot in self._slots.values())
+
+    @contextmanager
+    def _reader(self) -> Iterator[Any]:
+        """One connection serves every sensor that returns, until it fails."""
+        with clients.reaching(self._settings):
+            consumer, self._consumer = self._consumer or clients.reader(self._settings), None
+            try:
+                yield consumer
+            except Exception:
+                consumer.close()
+                raise
+            self._consumer = consumer
 
     def _spans(self, slots: dict[Key, _Slot]) -> dict[Any, range]:
         offsets = defaultdict(list)
