@@ -20,8 +20,9 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# fCWT needs FFTW: on Debian, the package libfftw3-single3.
 bench: .venv/.bench
-	$(BIN)/python benchmarks/transforms.py
+	for name in transforms pipeline commands; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 .venv/.%: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

@@ -2,7 +2,10 @@
 
 import asyncio
 import gc
+import logging
+import os
 import signal
+import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from typing import Any
@@ -14,10 +17,12 @@ from judder.errors import InputError, UnavailableError
 from judder_services import metrics
 from judder_services.bus.service import Service
 from judder_services.bus.worker import Worker
+from judder_services.cli.output import FAILURE
 from judder_services.settings import Settings
 from judder_services.web import MAX_REQUEST_BYTES, WebService, guard
 
-_STOP_S = 5
+_STOP_S, _LAST_S = 5, 30
+log = logging.getLogger(__name__)
 
 
 async def serve(services: Sequence[Service | WebService], settings: Settings, port: int | None) -> None:
@@ -44,10 +49,23 @@ async def serve(services: Sequence[Service | WebService], settings: Settings, po
         ends: list[asyncio.Future[Any]] = [asyncio.create_task(stop.wait()), *(worker.failure for worker in workers)]
         ends += [asyncio.create_task(_run(worker)) for worker in workers]
         done, _ = await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
+        _end_in_time([error for ended in done if (error := ended.exception())])
         await runner.cleanup()
     await asyncio.gather(*map(_stop, workers))
     for ended in done:
         ended.result()
+
+
+def _end_in_time(errors: Sequence[BaseException]) -> None:
+    """While Kafka is away, Faust can neither stop nor be cancelled. Nothing is lost: the checkpoint stands."""
+
+    def end() -> None:
+        log.error("the services have not stopped in %d s, so the process ends%s", _LAST_S, f": {errors}" * bool(errors))
+        os._exit(FAILURE if errors else 0)
+
+    timer = threading.Timer(_LAST_S, end)
+    timer.daemon = True
+    timer.start()
 
 
 async def _run(worker: Worker) -> None:

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from judder.simulation import Damage
 from judder_services.bus import clients
+from judder_services.bus.broker import free_port, local_broker
 from judder_services.bus.topics import Topic, ensure_topics, topic_config
 from tests.support import (
     DATA,
@@ -163,3 +164,13 @@ def test_tls_and_sasl_reach_every_client(bundle, recording, offline, tmp_path):
         assert_same(cluster.results("guarded", len(offline)), offline)
         cluster.options["kafka_password"] = "wrong"
         assert broker.address in refusal("play", recording, "--sensor", "guarded", env=cluster.env, expect=3)
+
+
+def test_a_worker_stops_when_told_although_kafka_is_gone():
+    with local_broker(port := free_port()) as broker, Cluster(f"127.0.0.1:{port}") as cluster:
+        worker = cluster.serve("features")
+        cluster.send([flight(5)])
+        eventually(lambda: metric(worker, "judder_messages_total"))
+        broker.kill()
+        worker.terminate()
+        assert worker.wait(90) == 0
