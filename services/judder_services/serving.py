@@ -49,7 +49,7 @@ async def serve(services: Sequence[Service | WebService], settings: Settings, po
         ends: list[asyncio.Future[Any]] = [asyncio.create_task(stop.wait()), *(worker.failure for worker in workers)]
         ends += [asyncio.create_task(_run(worker)) for worker in workers]
         done, _ = await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
-        _end_in_time([error for ended in done if (error := ended.exception())])
+        _end_in_time([failure for ended in done if (failure := ended.exception())])
         await runner.cleanup()
     await asyncio.gather(*map(_stop, workers))
     for ended in done:
