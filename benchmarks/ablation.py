@@ -3,6 +3,8 @@
 TASKS holds TASK/FOLD/train.csv and test.csv. Three simulated tasks cover faults that the recordings lack.
 """
 
+import timing  # noqa: F401  # isort: skip
+
 import sys
 from pathlib import Path
 

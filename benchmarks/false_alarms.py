@@ -1,5 +1,7 @@
 """Incidents in 24 simulated sensor-hours of healthy flight: 8 units, each with a baseline of its own from 5 minutes."""
 
+import timing  # noqa: F401  # isort: skip
+
 from collections import Counter
 
 import numpy as np

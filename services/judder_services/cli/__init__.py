@@ -44,7 +44,9 @@ def judder(
 
 
 def main() -> None:
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's products are small here, and idle threads spin
+    # The matrices are small, idle threads spin, and a seed gives the same bundle only with the same number of threads.
+    for variable in "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS":
+        os.environ.setdefault(variable, "1")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that child processes are cleaned up
     cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     try:

@@ -5,7 +5,7 @@ import numpy as np
 from judder.arrays import Array, Floats
 
 RECENT_SHARE = 0.4  # of each new window in the running mean, which starts at the baseline
-_HEADROOM = 1.25
+_HEADROOM = 1.2
 
 
 def learn(residuals: Floats, knot: Array, folds: Array, fresh: Array, sensitivity: float) -> dict[str, Array]:
