@@ -15,7 +15,7 @@ def open_table(path: Path, options: ReadOptions) -> Table:
 
     def read(indices: Sequence[int]) -> Iterator[Sequence[Any]]:
         wanted = [names[index] for index in indices]
-        with pq.ParquetFile(path) as file:
+        with pq.ParquetFile(path, pre_buffer=False, buffer_size=1 << 20) as file:
             for batch in file.iter_batches(BLOCK_ROWS, columns=wanted, use_threads=False):
                 yield [batch[name] for name in wanted]
 
