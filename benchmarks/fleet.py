@@ -1,5 +1,7 @@
 """A simulated fleet, and a broker and services to send it to."""
 
+import timing  # noqa: F401  # isort: skip
+
 import os
 import sys
 import tempfile

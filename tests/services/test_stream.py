@@ -1,7 +1,8 @@
+import signal
+
 """The main job, with real processes on a real broker."""
 
 import base64
-import signal
 import ssl
 import subprocess
 from contextlib import closing
@@ -174,3 +175,16 @@ def test_a_worker_stops_when_told_although_kafka_is_gone():
         broker.kill()
         worker.terminate()
         assert worker.wait(90) == 0
+
+
+def test_a_parked_sensor_returns_in_one_batch_with_a_new_one(cluster, bundle):
+    cluster.options |= {"park_after_s": 1, "partitions": 1}
+    worker, (first, second) = cluster.serve("features", "scorer", "--model", bundle), flight(8).split(3200)
+    cluster.send([first])
+    cluster.results("simulated", 5)
+    eventually(lambda: metric(worker, "judder_states_in_memory") == 0)
+    worker.send_signal(signal.SIGSTOP)
+    cluster.send([second, flight(4, sensor="new")])
+    worker.send_signal(signal.SIGCONT)
+    assert len(cluster.results("simulated", 11)) == 11
+    assert worker.poll() is None

@@ -53,6 +53,7 @@ class StateStore(Generic[_State]):
         self._topic, self._kind, self._settings, self._on_load = topic, kind, settings, on_load
         self._slots: dict[Key, _Slot] = {}
         self._changed: set[Key] = set()
+        self._wanted: set[Key] = set()
         self._consumer: Any = None
 
     def load(self, partitions: Iterable[int]) -> None:
@@ -71,7 +72,8 @@ class StateStore(Generic[_State]):
 
     def wake(self, keys: Iterable[Key]) -> None:
         """Read back those of these states that are parked. Call it before `change`."""
-        parked = {key: slot for key in keys if (slot := self._slots.get(key)) and slot.stored is None}
+        self._wanted = set(keys)  # a checkpoint before they are changed must not park them again
+        parked = {key: slot for key in self._wanted if (slot := self._slots.get(key)) and slot.stored is None}
         if not parked:
             return
         with self._reader() as consumer:
@@ -96,17 +98,16 @@ class StateStore(Generic[_State]):
         return slot.stored.state if slot else None
 
     def changes(self) -> dict[Key, Output]:
-        return {
-            key: Output(self._topic, key[0], key[1].encode(), pack(self._slots[key].stored)) for key in self._changed
-        }
+        """Return the states that have changed since the last call, as they are now."""
+        changed, self._changed = self._changed, set()
+        return {key: Output(self._topic, key[0], key[1].encode(), pack(self._slots[key].stored)) for key in changed}
 
     def written(self, offsets: dict[Key, int]) -> None:
         """Note where the changes were written, and park the states of silent sensors."""
         for key, offset in offsets.items():
             self._slots[key].offset = offset
-        self._changed.clear()
-        for slot in self._slots.values():
-            if slot.stored and self._is_silent(slot.stored):
+        for key, slot in self._slots.items():
+            if slot.stored and key not in self._changed and key not in self._wanted and self._is_silent(slot.stored):
                 slot.stored = None
 
     @property

@@ -26,11 +26,13 @@ from judder_services.bus import clients
 from judder_services.bus.faust_app import App, BatchConsumer, Fetch
 from judder_services.bus.reading import whole_ranges
 from judder_services.bus.service import Output, Service
+from judder_services.bus.state import Key
 from judder_services.settings import Settings
 
 STALL_S = 120
 _RETRY_S = 2
 _OUTAGES = (UnavailableError, KafkaError, ProducerSendError)
+_Places = list[dict[Key, int]]  # for each store, the offset at which each state was written
 _Outcome = TypeVar("_Outcome")
 log = logging.getLogger(__name__)
 
@@ -47,6 +49,7 @@ class Worker:
         self._positions: dict[TP, int] = {}
         self._committed: dict[TP, int] = {}
         self._deliveries: list[Any] = []
+        self._saving: asyncio.Task[_Places] | None = None
         self._checkpoint_at = self._progress_at = time.monotonic()
         topic = self.app.topic(*(topic.named(settings) for topic in service.inputs), acks=False)
         self.app.agent(topic, name=service.name)(self._agent)
@@ -67,7 +70,7 @@ class Worker:
                     await asyncio.wait_for(self._checkpoint(leaving=True), 2 * self._settings.session_timeout_s)
             except (*_OUTAGES, TimeoutError) as error:
                 log.warning("%s leaves without a checkpoint: %r", self.name, error)
-            self._term = None
+            self._end_term()
             self.service.release()
             metrics.LAG.labels(self.name).set(0)
 
@@ -92,11 +95,12 @@ class Worker:
             except _OUTAGES as error:
                 log.warning("%s waits, and will start again from its checkpoint: %s", self.name, error)
                 metrics.RETRIES.labels(self.name).inc()
-                self._term, self._progress_at = None, time.monotonic()
+                self._end_term()
+                self._progress_at = time.monotonic()
                 await asyncio.sleep(_RETRY_S)
                 self._consumer.rewind()
             except Exception as error:  # Faust would carry on without these messages
-                self._term = None
+                self._end_term()
                 self.failure.set_exception(error)
                 return
 
@@ -107,6 +111,8 @@ class Worker:
             return
         name, records = self.name, fetch.records
         self._report_lag(fetch)
+        if self._saving and self._saving.done():
+            await self._finish_checkpoint()
         if await self._aside(self.service.prepare, records):
             await self._checkpoint()
         self._deliveries += await self._send(await self._aside(self.service.process, records))
@@ -118,7 +124,7 @@ class Worker:
             metrics.LATENCY.labels(name).observe(time.time() - min(record.timestamp for record in records) / 1000)
             metrics.PROCESSING.labels(name).observe(time.monotonic() - fetch.arrived_at)
         if time.monotonic() - self._checkpoint_at >= self._settings.checkpoint_s:
-            await self._checkpoint()
+            await self._checkpoint(wait=False)
 
     def _report_lag(self, fetch: Fetch) -> int:
         lag = sum(max(0, end - self._positions.get(tp, end)) for tp, end in fetch.ends.items())
@@ -126,6 +132,7 @@ class Worker:
         return lag
 
     async def _begin(self, fetch: Fetch) -> None:
+        self._end_term()
         self.service.release()
         ends = await self._aside(self._ends, {tp.partition for tp in fetch.starts})
         for store in self.service.stores:
@@ -144,17 +151,37 @@ class Worker:
         send, settings = self.app.producer.send, self._settings
         return [await send(o.topic.named(settings), o.key, o.value, o.partition, None, None) for o in outputs]
 
-    async def _checkpoint(self, *, leaving: bool = False) -> None:
+    async def _checkpoint(self, *, leaving: bool = False, wait: bool = True) -> None:
+        """Without `wait`, work goes on while Kafka confirms what has been noted here."""
+        await self._finish_checkpoint()
         self._checkpoint_at = time.monotonic()
         held = await self._aside(partial(self.service.settle, leaving=leaving))
         deliveries, self._deliveries = self._deliveries, []
-        await asyncio.gather(*deliveries)
-        for store in self.service.stores:
-            changes = store.changes()
-            receipts = await asyncio.gather(*await self._send(changes.values()))
-            store.written({key: receipt.offset for key, receipt in zip(changes, receipts, strict=True)})
-        metrics.STATES.labels(self.name).set(sum(store.in_memory for store in self.service.stores))
+        changes = [store.changes() for store in self.service.stores]
         safe = {tp: at for tp, at in self._positions.items() if tp.partition not in held and at != self._committed[tp]}
+        self._saving = asyncio.create_task(self._save(deliveries, changes, safe))
+        if wait:
+            await self._finish_checkpoint()
+
+    async def _save(self, deliveries: list[Any], changes: list[dict[Key, Output]], safe: dict[TP, int]) -> _Places:
+        await asyncio.gather(*deliveries)
+        places = []
+        for states in changes:
+            receipts = await asyncio.gather(*await self._send(states.values()))
+            places.append({key: receipt.offset for key, receipt in zip(states, receipts, strict=True)})
         if safe:
             await self._consumer.commit_offsets(safe)
             self._committed |= safe
+        return places
+
+    async def _finish_checkpoint(self) -> None:
+        if saving := self._saving:
+            self._saving = None
+            for store, offsets in zip(self.service.stores, await saving, strict=True):
+                store.written(offsets)
+            metrics.STATES.labels(self.name).set(sum(store.in_memory for store in self.service.stores))
+
+    def _end_term(self) -> None:
+        if self._saving:
+            self._saving.cancel()
+        self._term = self._saving = None
