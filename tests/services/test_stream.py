@@ -1,8 +1,7 @@
-import signal
-
 """The main job, with real processes on a real broker."""
 
 import base64
+import signal
 import ssl
 import subprocess
 from contextlib import closing
