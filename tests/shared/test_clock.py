@@ -7,6 +7,7 @@ import pytest
 
 from judder.errors import InputError
 from judder.recordings import ReadOptions, Recording
+from judder.recordings.clock import Clock
 from judder.recordings.formats import parquet
 from judder.windowing.features import features_of
 from judder.windowing.profile import Profile
@@ -37,6 +38,7 @@ def assert_tone(recording):
 
 
 UNBROKEN = {
+    "read out in threes": EVEN - np.arange(ROWS) % 3 * 1_125_000,
     "jitter": EVEN + RNG.normal(0, 150_000, ROWS),
     "steps that run backwards": EVEN + RNG.normal(0, 2_000_000, ROWS),
     "whole milliseconds": EVEN // 10**6 * 10**6,
@@ -102,3 +104,88 @@ def test_a_gap_does_not_bend_the_rate_of_a_short_log_with_coarse_stamps(tmp_path
     recording = log(tmp_path, stamps, stamps)
     assert [frame.first_sample for frame in recording] == [0, 42]
     assert (recording.rate_hz, recording.gaps) == (100, 1)
+
+
+def at_random(share):
+    return lambda rng: rng.random(ROWS) < share
+
+
+def in_episodes(lost):
+    return lambda rng: lost(rng) & (np.arange(ROWS) // 2500 % 2 == 1)
+
+
+def one_in(count):
+    return lambda rng: np.arange(ROWS) % count == rng.integers(count)
+
+
+LOSSES = {
+    "1% at random": at_random(0.01),
+    "10% at random": at_random(0.1),
+    "25% at random": at_random(0.25),
+    "40% at random": at_random(0.4),
+    "one in 16": one_in(16),
+    "episodes of one in 16": in_episodes(one_in(16)),
+    "episodes of 40%": in_episodes(at_random(0.4)),
+}
+
+
+def lossy_stamps(seed, lost, rate_hz, jitter_periods, tick_ns):
+    """Return the numbers of the samples that were kept, and their stamps."""
+    rng = np.random.default_rng(seed)
+    numbers = np.flatnonzero(~lost(rng))
+    periods = numbers + rng.uniform(1, 2) + rng.normal(0, jitter_periods, len(numbers))
+    return numbers - numbers[0], (periods * 1e9 / rate_hz // tick_ns * tick_ns).astype(np.int64)
+
+
+def counted(stamps, block=1 << 16):
+    """Return the rate, and the value of the sample counter at each row."""
+    clock = Clock(stamps)
+    parts = np.split(stamps, range(block, len(stamps), block))
+    pieces = clock.pieces((part, np.zeros((1, len(part)), np.float32)) for part in parts)
+    return clock.rate_hz, np.concatenate([piece.first_sample + np.arange(piece.rows.shape[1]) for piece in pieces])
+
+
+@pytest.mark.parametrize(("seed", "block"), [(0, 1 << 16), (1, 1000)])
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize(
+    ("rate_hz", "jitter_periods", "tick_ns"),
+    [(833.3, 0, 1), (997, 0.03, 1000), (997, 0.1, 1000), (1000, 0, 10**6), (803.7, 0, 10**6), (401, 0, 10**6)],
+)
+def test_each_lost_sample_is_a_skip_in_its_place(rate_hz, jitter_periods, tick_ns, loss, seed, block):
+    if (rate_hz, loss) == (1000, "one in 16"):
+        pytest.skip("a sensor at 937.5 Hz that loses nothing gives the very same stamps")
+    numbers, stamps = lossy_stamps(seed, LOSSES[loss], rate_hz, jitter_periods, tick_ns)
+    found_hz, counter = counted(stamps, block)
+    assert found_hz == pytest.approx(rate_hz, rel=0.0005)
+    np.testing.assert_array_equal(counter, numbers)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("loss", [name for name in LOSSES if name != "one in 16"])
+@pytest.mark.parametrize(("rate_hz", "jitter_periods", "tick_ns"), [(997, 0.2, 1000), (1000, 0.1, 10**6)])
+def test_jitter_that_hides_the_place_of_a_loss_does_not_hide_the_loss(rate_hz, jitter_periods, tick_ns, loss, seed):
+    numbers, stamps = lossy_stamps(seed, LOSSES[loss], rate_hz, jitter_periods, tick_ns)
+    found_hz, counter = counted(stamps)
+    assert found_hz == pytest.approx(rate_hz, rel=0.0005)
+    assert np.abs(counter - numbers).max() <= 2
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_coarse_or_jittered_stamps_are_not_taken_for_loss(seed):
+    rng = np.random.default_rng(seed)
+    rate_hz = rng.uniform(300, 1100)
+    jitter_periods = rng.choice([0, 0.05, 0.2, 0.6])
+    tick_ns = rng.choice([1000, 10**6])
+    numbers, stamps = lossy_stamps(seed, at_random(0), rate_hz, jitter_periods, tick_ns)
+    found_hz, counter = counted(stamps)
+    assert found_hz == pytest.approx(rate_hz, rel=0.0005)
+    np.testing.assert_array_equal(counter, numbers)
+
+
+def test_a_tenth_lost_is_found_in_unix_seconds_beside_a_pause_and_a_corrupt_stamp(tmp_path):
+    numbers, stamps = lossy_stamps(0, at_random(0.1), 800, 0, 10**6)
+    seconds = 1.8e9 + stamps / 1e9 + 5.0 * (numbers >= 8000)
+    seconds[3000] = 0
+    pq.write_table(pa.table({"time_s": seconds, "x": np.sin(2 * np.pi * numbers / 8)}), tmp_path / "log.parquet")
+    assert_tone(recording := Recording(tmp_path / "log.parquet"))
+    assert recording.rate_hz == pytest.approx(800, rel=0.0005)

@@ -12,6 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from judder.arrays import Array, Floats
 from judder.errors import InputError
+from judder.recordings.grid import Grid, find_grid, tick_of
 from judder.recordings.table import BLOCK_ROWS
 
 _LONGEST_LOSS_NS = 40e6  # anything longer is a pause, after which the counter starts again
@@ -36,15 +37,23 @@ class Clock:
         self.gaps, self.single_losses, self.missing_s = 0, 0, 0.0
         times = first_times_ns[:BLOCK_ROWS]
         self._base_ns = int(np.sort(times)[len(times) // 2])
-        relative = (times - self._base_ns).astype(float)
-        self.period_ns, self._reach = _rough_period(times)
-        if self.period_ns > 0:
-            offsets = self._offsets(relative, at_start=True, at_end=True)
-            self.period_ns += _drift(np.split(offsets, self._breaks(offsets)))
+        if grid := find_grid(times):
+            self._grid = grid
+            self._reach = _STEADY_REACH
+        else:
+            rough_ns, self._reach = _rough_period(times)
+            self._grid = Grid(rough_ns)
+            if rough_ns > 0:
+                offsets = self._offsets((times - self._base_ns).astype(float), at_start=True, at_end=True)
+                self._grid = Grid(rough_ns + _drift(np.split(offsets, self._breaks(offsets))))
         if self.period_ns <= 0:
             raise InputError("the time column does not advance; leave it out with --columns and give --rate")
         self.rate_hz = float(f"{1e9 / self.period_ns:.5g}")
-        self.period_ns = 1e9 / self.rate_hz
+        self._grid = self._grid._replace(period_ns=1e9 / self.rate_hz)
+
+    @property
+    def period_ns(self) -> float:
+        return self._grid.period_ns
 
     def pieces(self, blocks: Iterable[tuple[Array, Floats]]) -> Iterator[Piece]:
         """Take blocks of timestamps and `(channels, n)` rows. `gaps` and `missing_s` count up on the way."""
@@ -71,13 +80,14 @@ class Clock:
     def _runs(self, blocks: Iterable[tuple[Array, Floats]]) -> Iterator[tuple[float, float, Floats]]:
         """Yield runs with no break inside, each with the jump before it. Rows at a block's end wait for the next."""
         times, rows, done = np.empty(0), np.empty((0, 0), np.float32), 0
+        context = self._reach + self._grid.context_rows
         source = iter(blocks)
         block = next(source, None)
         while block is not None:
             times = np.concatenate([times, (block[0] - self._base_ns).astype(float)])
             rows = np.concatenate([rows, block[1]], axis=1) if rows.size else block[1]
             block = next(source, None)
-            stop = len(times) if block is None else len(times) - self._reach
+            stop = len(times) if block is None else len(times) - context
             if stop <= done:
                 continue
             offsets = self._offsets(times, at_start=done == 0, at_end=block is None)
@@ -87,11 +97,11 @@ class Clock:
                 nearby = sorted(offsets[start : min(end, start + 5)].tolist())
                 jump_ns = float(offsets[start] - offsets[start - 1]) if start in breaks else 0.0
                 yield nearby[len(nearby) // 2] + start * self.period_ns, jump_ns, rows[:, start:end]
-            keep = max(0, stop - self._reach)
+            keep = max(0, stop - context)
             times, rows, done = times[keep:], rows[:, keep:], stop - keep
 
     def _offsets(self, times: Array, *, at_start: bool, at_end: bool) -> Array:
-        offsets: Array = times - np.arange(len(times)) * self.period_ns
+        offsets = self._grid.offsets(times)
         for is_edge, edge, neighbour in (at_start, 0, 1), (at_end, -1, -2):
             if is_edge and len(offsets) > 1 and abs(offsets[edge] - offsets[neighbour]) > _LONE_STAMP_NS:
                 offsets[edge] = offsets[neighbour]  # nothing confirms a lone stamp at either end
@@ -118,10 +128,10 @@ def _drift(runs: list[Array]) -> float:
 
 
 def _rough_period(times_ns: Array) -> tuple[float, int]:
-    """Return the period, and over how many rows the offset must stay moved to count."""
+    """Return the period of stamps that show no grid, and over how many rows the offset must stay moved to count."""
     steps = np.diff(times_ns)
     typical = float(np.median(steps))
-    resolution = max(10**k for k in range(10) if np.mean(steps % 10**k == 0) > 0.99)
+    resolution = tick_of(steps)
     steady = np.abs(steps - typical) < typical / 4
     if typical > 2.5 * resolution and steady.mean() > 0.7 and np.mean(steps < typical / 2) < 0.02:
         return typical, _STEADY_REACH
