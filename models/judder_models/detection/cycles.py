@@ -14,22 +14,41 @@ from judder.cycles.features import COLUMNS, ROWS
 from judder.messages.features import Features, Window
 from judder.messages.results import Evidence, Region
 from judder.windowing.profile import Profile
+from judder_models.detection.cycle_limits import healthy_limit, region_limits
 from judder_models.detection.default.novelty import whitening_of
 from judder_models.detection.observations import Calibration, Division, Finding, Memory, Observations, too_slow
 
 _PATCH = (3, 5)  # rows and columns over which the difference is averaged
-_REGION = (5, 9)  # over which its spread is pooled
 _DB = 20 / np.log(10)
 _LEAST_RISE = 3 / _DB
 _HEADROOM = 1.15
 _EXTENT = 0.45  # an anomaly reaches as far as this share of the limit, so that a flicker does not split it
 _MOST_REGIONS = 16
+_MOST_CYCLES = 400  # of each kind, seen and held out, for the regions' limits: bounds the memory that they take
+_WIDE_LIMIT_DB = 12.0  # four times the amplitude: a limit above this lets plain faults pass
 
 
 def _patches(residual: Floats) -> Floats:
     """Add a channel for the mean of the axes, in which an anomaly that shakes them all stands out best."""
     channels = np.concatenate([residual, residual.mean(axis=-3, keepdims=True)], axis=-3)
     return np.asarray(ndimage.uniform_filter(channels, _PATCH, axes=(-2, -1)), np.float32)
+
+
+def _evenly_chosen(mask: Array) -> Array:
+    """Return the numbers of up to `_MOST_CYCLES` of the marked cycles."""
+    numbers = np.flatnonzero(mask)
+    return numbers[:: len(numbers) // _MOST_CYCLES + 1]
+
+
+def _warnings(limits: Array) -> list[str]:
+    """Say so if the `(channels, rows, columns)` limits, in nepers, are too wide to be of much use."""
+    typical_db = _DB * float(np.median(limits))
+    if typical_db <= _WIDE_LIMIT_DB:
+        return []
+    return [
+        f"the healthy cycles are too few or too unlike each other: a typical region must rise by {typical_db:.0f} dB "
+        "to count as a fault; train on more cycles of one machine and one programme, or use the default detector"
+    ]
 
 
 class CycleDetector:
@@ -41,27 +60,26 @@ class CycleDetector:
     @staticmethod
     def calibrate(healthy: Observations, division: Division, sensitivity: float) -> Calibration:
         held_out = division.held_out
-        patches, latents = _patches(healthy.residual[:: len(held_out) // 400 + 1]), healthy.latent.astype(float)
-        tested = _patches(healthy.residual[held_out][:400])
-        # Cycles that the network has seen understate the spread, so the held-out ones count as much.
-        spread = (
-            np.sqrt(ndimage.uniform_filter((patches**2).mean(0) + (tested**2).mean(0), _REGION, axes=(-2, -1)) / 2)
-            + 1e-3
-        )
-        sigmas = np.quantile((tested / spread).max(axis=(1, 2, 3)), 0.99) * _HEADROOM
-        centre = latents[~held_out].mean(axis=0) if not held_out.all() else latents.mean(axis=0)
-        whitening = whitening_of(latents[~held_out if not held_out.all() else held_out] - centre)
-        distance = np.quantile(np.linalg.norm((latents[held_out] - centre) @ whitening, axis=1), 0.99) * _HEADROOM
-        worst = np.abs(healthy.residual[held_out]).max(axis=(1, 2, 3))
+        used = np.union1d(_evenly_chosen(held_out), _evenly_chosen(~held_out))
+        patches = _patches(healthy.residual[used])
+        limits = region_limits(patches, held_out[used], division.groups[used], headroom=_HEADROOM)
+        latents = healthy.latent.astype(float)
+        fitted = latents if held_out.all() else latents[~held_out]
+        centre = fitted.mean(axis=0)
+        whitening = whitening_of(fitted - centre)
+        distances = np.linalg.norm((latents - centre) @ whitening, axis=1)
+        distance_limit = healthy_limit(distances, held_out, headroom=_HEADROOM)
+        largest_errors = np.abs(healthy.residual).max(axis=(1, 2, 3))
+        error_limits = [healthy_limit(errors, held_out) for errors in (healthy.error, largest_errors)]
         baseline = {
-            "region_limits": np.maximum(sigmas * spread, _LEAST_RISE).astype(np.float32) / sensitivity,
+            "region_limits": np.maximum(limits, _LEAST_RISE).astype(np.float32) / sensitivity,
             "latent_centre": centre,
-            "latent_whitening": np.ascontiguousarray(whitening * sensitivity / max(distance, 1e-9)),
-            "error_limits": np.quantile([healthy.error[held_out], worst], 0.99, axis=1) / sensitivity,
+            "latent_whitening": np.ascontiguousarray(whitening * sensitivity / distance_limit),
+            "error_limits": np.array(error_limits) / sensitivity,
         }
         lengths_s = [(item.window.end_ns - item.window.start_ns) / 1e9 for item in healthy.features]
         baseline["lengths_s"] = np.array([min(lengths_s), max(lengths_s)])
-        return Calibration(baseline, {"duration_s": (min(lengths_s), max(lengths_s))}, [])
+        return Calibration(baseline, {"duration_s": (min(lengths_s), max(lengths_s))}, _warnings(limits))
 
     def assess(self, observed: Observations, memories: Sequence[Memory]) -> list[Finding]:
         return list(
