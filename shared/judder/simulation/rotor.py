@@ -9,11 +9,15 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.signal import butter, iirpeak, lfilter
+from scipy.signal import butter, iirpeak
 
 from judder.arrays import Array
 from judder.messages.frames import Frame, span_ns
 from judder.recordings.units import GRAVITY_MS2
+from judder.simulation.faults import progress
+from judder.simulation.filters import RunningFilter
+
+DamageKind = Literal["imbalance", "scratch", "cut", "looseness", "bearing"]
 
 LSB_MS2 = 0.0039 * GRAVITY_MS2
 _FULL_SCALE_COUNTS = 4096  # 16 g
@@ -38,13 +42,13 @@ _IMPACT_MS2 = 12.0
 class Damage:
     """A fault that grows evenly from nothing at `onset_s` to `severity` over `growth_s`."""
 
-    kind: Literal["imbalance", "scratch", "cut", "looseness", "bearing"]
+    kind: DamageKind
     severity: float = 1.0
     onset_s: float = 0.0
     growth_s: float = 0.0
 
     def at(self, time_s: Array) -> Array:
-        return self.severity * np.clip((time_s - self.onset_s) / max(self.growth_s, 1e-9), 0, 1)
+        return self.severity * progress(time_s, self.onset_s, self.growth_s)
 
 
 class Rotor:
@@ -61,14 +65,14 @@ class Rotor:
         self._speed_gain = build.normal(1, 0.015)
         self._offset = build.normal([[0.0], [0.0], [GRAVITY_MS2]], 0.15)
         lag, wander = np.exp(-1 / (rate_hz * np.array([_SPIN_UP_S, 1.0])))
-        self._filters = {
+        coefficients = {
             "motor": ([1 - lag], [1, -lag]),
             "wander": ([np.sqrt(1 - wander**2)], [1, -wander]),
             "turbulence": butter(1, min(200, 0.4 * rate_hz), fs=rate_hz),
             "mode": iirpeak(build.normal(40, 1.5), 6, fs=rate_hz),
             "housing": ([1.0], iirpeak(0.3 * rate_hz, 8, fs=rate_hz)[1]),
         }
-        self._memory: dict[str, Array] = {}
+        self._filters = {name: RunningFilter(*pair) for name, pair in coefficients.items()}
         self._noise = np.random.default_rng([unit, 1, seed])
         self._sample, self._angle = 0, 0.0
 
@@ -77,23 +81,23 @@ class Rotor:
         count = round(seconds * self.rate_hz)
         command = np.broadcast_to(np.asarray(throttle, float), count)
         white = self._noise.standard_normal((count, 8)).T
-        gusts = self._filter("wander", white[:2])
+        gusts = self._filters["wander"](white[:2])
         target_hz = np.where(command > 0, _IDLE_HZ + (_FULL_HZ - _IDLE_HZ) * command / 100, 0)
-        shaft_hz = self._filter("motor", target_hz) * self._speed_gain * (1 + 0.004 * gusts[0])
+        shaft_hz = self._filters["motor"](target_hz) * self._speed_gain * (1 + 0.004 * gusts[0])
         angle = self._angle + 2 * np.pi * np.cumsum(shaft_hz) / self.rate_hz
 
         severity = self.damage.at((self._sample + np.arange(count)) / self.rate_hz) if self.damage else 0.0
         on_orders, on_turbulence = _EFFECTS[self.damage.kind if self.damage else "imbalance"]
-        force = _TURBULENCE_MS2 * (1 + on_turbulence * severity) * self._filter("turbulence", white[2:5])
+        force = _TURBULENCE_MS2 * (1 + on_turbulence * severity) * self._filters["turbulence"](white[2:5])
         for k, effect in enumerate(on_orders):
             passed = 1 / np.sqrt(1 + (2 * (k + 1) * shaft_hz / self.rate_hz) ** 8)  # the sensor's own low-pass
             wave = np.sin((k + 1) * angle + self._phases[:, k, None])
             force += self._orders[:, k, None] * ((1 + effect * severity) * passed) * wave
         if self.damage and self.damage.kind == "bearing":
             passes = np.diff(np.floor(np.append(self._angle, angle) * BEARING_ORDER / (2 * np.pi)))
-            force += _IMPACT_MS2 * np.array([[1], [0.6], [0.3]]) * self._filter("housing", passes * severity)
+            force += _IMPACT_MS2 * np.array([[1], [0.6], [0.3]]) * self._filters["housing"](passes * severity)
         force *= (shaft_hz / _FULL_HZ) ** 2 * (1 + 0.04 * gusts[1])
-        felt = force + 1.5 * self._filter("mode", force) + self._offset + _SENSOR_NOISE_MS2 * white[5:]
+        felt = force + 1.5 * self._filters["mode"](force) + self._offset + _SENSOR_NOISE_MS2 * white[5:]
         counts = np.clip(np.round(felt / LSB_MS2), -_FULL_SCALE_COUNTS, _FULL_SCALE_COUNTS - 1)
 
         start_ns, samples = self.start_ns + span_ns(self._sample, self.rate_hz), (counts * LSB_MS2).astype(np.float32)
@@ -101,12 +105,6 @@ class Rotor:
         frame.conditions["throttle"] = command.astype(np.float32)
         self._sample, self._angle = self._sample + count, float(angle[-1])
         return frame
-
-    def _filter(self, name: str, signal: Array) -> Array:
-        numerator, denominator = self._filters[name]
-        memory = self._memory.get(name, np.zeros((*signal.shape[:-1], len(denominator) - 1)))
-        filtered, self._memory[name] = lfilter(numerator, denominator, signal, zi=memory)
-        return np.asarray(filtered)
 
 
 def throttle_steps(

@@ -6,12 +6,22 @@ import numpy as np
 from judder.errors import InputError
 from judder.messages.frames import Frame
 from judder.recordings.units import GRAVITY_MS2
+from judder.simulation.accelerometer import GRAVITY_XYZ_MS2, MEMS, Accelerometer
 
 SENSOR_FAULTS = ("flat", "stuck-axis", "not-finite", "clipping", "wrong-unit", "wrong-rate", "lost-samples", "gaps")
+MORE_SENSOR_FAULTS = ("changed-range", "unsigned", "repeated-buffer", "fallen-off")
+_WORD_COUNTS = 2**16
 
 
-def spoil(frame: Frame, fault: str) -> list[Frame]:
-    """Return the frames that a sensor with this fault would send in place of `frame`."""
+def spoil(
+    frame: Frame, fault: str, *, factor: float = 2.0, buffer_samples: int = 32, accelerometer: Accelerometer = MEMS
+) -> list[Frame]:
+    """Return the frames that a sensor with this fault would send in place of `frame`.
+
+    A changed range multiplies all values by `factor`: 2, 4 or 0.5 in practice. A repeated buffer is the frame's first
+    `buffer_samples`, by default a common size of FIFO. `accelerometer` gives the size of the counts that are read as
+    unsigned, and the noise of a sensor that has fallen off.
+    """
     spoilt = msgspec.structs.replace(frame, samples=frame.samples.copy())
     match fault:
         case "flat":
@@ -34,6 +44,17 @@ def spoil(frame: Frame, fault: str) -> list[Frame]:
             return [frame.cut(start, start + 40) for start in range(0, frame.length, 50)]
         case "gaps":
             return [frame.cut(start, start + 300) for start in range(0, frame.length, 500)]
+        case "changed-range":
+            spoilt.samples *= factor
+        case "unsigned":  # a count of -1 reads as 65535
+            spoilt.samples[spoilt.samples < 0] += _WORD_COUNTS * accelerometer.step_ms2
+        case "repeated-buffer":
+            spoilt.samples[:] = frame.samples[:, np.arange(frame.length) % buffer_samples]
+        case "fallen-off":  # it lies level, so the direction of gravity does not give it away
+            at_rest = np.broadcast_to(GRAVITY_XYZ_MS2, (3, frame.length))
+            readings = accelerometer.convert(at_rest, np.random.default_rng(frame.first_sample), frame.rate_hz)
+            spoilt.samples[:] = readings[["xyz".index(axis) for axis in frame.axes]]
         case _:
-            raise InputError(f"no sensor fault is called {fault}; choose from {', '.join(SENSOR_FAULTS)}")
+            choices = ", ".join(SENSOR_FAULTS + MORE_SENSOR_FAULTS)
+            raise InputError(f"no sensor fault is called {fault}; choose from {choices}")
     return [spoilt]
