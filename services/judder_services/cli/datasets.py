@@ -123,28 +123,44 @@ def inject(
     )
 
 
+RotorDamage = Literal["imbalance", "scratch", "cut", "looseness", "bearing"]
+MachineDamage = Literal[
+    "chipped-propeller", "loose-mount", "misalignment", "damaged-tooth", "outer-race", "inner-race", "wear"
+]
+_DAMAGE_HELP = (
+    "Of a rotor: imbalance, scratch, cut, looseness, bearing. Of a quadcopter: chipped-propeller, loose-mount. "
+    "Of a gearmotor: imbalance, misalignment, damaged-tooth, outer-race, inner-race, loose-mount, wear."
+)
+
+
 def simulate(
-    machine: Literal["rotor", "drop-tower"],
+    machine: Literal["rotor", "drop-tower", "quadcopter", "gearmotor"],
     out: Annotated[Path, typer.Option(help="A new .parquet file.")],
     seconds: Annotated[float, typer.Option(min=1, max=86400, help="A drop-tower flight takes ten.")] = 120,
     damage: Annotated[
-        Literal["imbalance", "scratch", "cut", "looseness", "bearing"] | None, typer.Option(help="Of a rotor.")
+        Literal[RotorDamage, MachineDamage] | None, typer.Option(help=_DAMAGE_HELP, metavar="KIND")
     ] = None,
     severity: Annotated[float, typer.Option(min=0, max=10, help="What the damage has grown to by the end.")] = 1,
     seed: Seed = 0,
+    rpm: Annotated[float, typer.Option(min=60, max=6000, help="Of a gearmotor.")] = 1500,
+    days: Annotated[
+        float | None, typer.Option(min=1, max=3650, help="Spread a gearmotor's seconds over these, as bursts of 1 s.")
+    ] = None,
 ) -> None:
     """Write a simulated recording."""
     from judder.recordings.writing import write_recording
-    from judder.simulation import Damage, Rotor, throttle_steps
-    from judder.simulation.drop_tower import drop_tower_flight
+    from judder.simulation import scenarios
 
-    if machine == "drop-tower":
-        write_recording(
-            out, (drop_tower_flight(10_000 * seed + n, start_ns=n * 10**10) for n in range(max(1, round(seconds / 10))))
-        )
-    else:
-        rotor, throttle = Rotor(seed=seed), throttle_steps(seconds, seed=seed)
-        rotor.damage = Damage(damage, severity, 0, seconds) if damage else None
-        parts = (throttle[start : start + 80_000] for start in range(0, len(throttle), 80_000))
-        write_recording(out, (rotor.run(len(part) / rotor.rate_hz, part) for part in parts))
+    if days and machine != "gearmotor":
+        raise InputError("--days is only for a gearmotor")
+    match machine:
+        case "drop-tower":
+            frames = scenarios.drop_tower_flights(seconds, seed=seed)
+        case "rotor":
+            frames = scenarios.rotor_run(seconds, seed=seed, damage=damage, severity=severity)
+        case "quadcopter":
+            frames = scenarios.quadcopter_flights(seconds, seed=seed, damage=damage, severity=severity)
+        case "gearmotor":
+            frames = scenarios.gearmotor_run(seconds, seed=seed, damage=damage, severity=severity, rpm=rpm, days=days)
+    write_recording(out, frames)
     say(f"wrote {out}; it is simulated")
