@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 import safetensors.torch
 import torch
+from judder_models.detection.default.indicators import Indicator
 from msgspec.structs import replace
 
 from judder.recordings import Entry, Recording, read_manifest
 from judder.simulation import Damage, Rotor
 from judder_models.bundle import Bundle
-from judder_models.detection.default.indicators import Indicator
 from judder_models.evaluation.contenders import from_bundle
 from judder_models.evaluation.figures import compare
 from judder_models.networks.autoencoder import Autoencoder

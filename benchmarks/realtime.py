@@ -23,8 +23,10 @@ def promote_each(sensors, registry):
     """The baselines differ by a hair, which is enough that none can be shared."""
     parent, rng = trained(), np.random.default_rng()
     for number in range(sensors):
-        tops = parent.baseline["tops"] + rng.normal(0, 0.01, parent.baseline["tops"].shape).astype(np.float32)
-        registry.promote(Bundle.seal(parent.card, parent.weights, parent.baseline | {"tops": tops}), f"sensor-{number}")
+        quiet_db = parent.baseline["quiet_db"] + rng.normal(0, 0.01)
+        registry.promote(
+            Bundle.seal(parent.card, parent.weights, parent.baseline | {"quiet_db": quiet_db}), f"sensor-{number}"
+        )
 
 
 def own_delay(process):

@@ -56,6 +56,19 @@ def table(title, expression, fields, size):
     return panel("table", title, target, size=size, transformations=shown, overrides=[link], options=options)
 
 
+def annotations(name, colour, selection):
+    """`selection` gives the columns `text` and `tag`, and their measurement."""
+    target = {
+        "refId": "Anno",
+        "query": f"SELECT {selection} WHERE {OF_SENSOR}",
+        "rawQuery": True,
+        "fromAnnotations": True,
+        "textColumn": "text",
+        "tagsColumn": "tag",
+    }
+    return {"name": name, "datasource": INFLUXDB, "enable": True, "iconColor": colour, "target": target}
+
+
 def dashboard(name, panels, **more):
     x = y = 0
     for number, each in enumerate(panels, 1):
@@ -79,6 +92,7 @@ def fleet():
     alerts = {
         "alertname": "Alert",
         "severity": "Severity",
+        "level": "Level",
         "sensor": "Sensor",
         "service": "Service",
         "reason": "Reason",
@@ -124,19 +138,13 @@ def sensor():
         panel("timeseries", "RMS in octave bands, by upper edge in Hz", influxql("mean(/^octave_/)"), unit="accMS2"),
         panel("timeseries", "Conditions and shaft speed", influxql("mean(/^condition_|^shaft_hz$/)")),
     ]
-    query = f'SELECT "reason" AS "text", "state" FROM "incidents" WHERE {OF_SENSOR}'
-    target = {
-        "refId": "Anno",
-        "query": query,
-        "rawQuery": True,
-        "fromAnnotations": True,
-        "textColumn": "text",
-        "tagsColumn": "state",
-    }
-    incidents = {"name": "Incidents", "datasource": INFLUXDB, "enable": True, "iconColor": "red", "target": target}
+    marks = [
+        annotations("Incidents", "red", '"reason" AS "text", "level" AS "tag" FROM "incidents"'),
+        annotations("Notices", "yellow", '"reason" AS "text", "state" AS "tag" FROM "notices"'),
+    ]
     choice = {"name": "sensor", "type": "query", "datasource": INFLUXDB, "refresh": 1, "sort": 1}
     choice["query"] = 'SHOW TAG VALUES FROM "results" WITH KEY = "sensor"'
-    return dashboard("sensor", panels, annotations={"list": [incidents]}, templating={"list": [choice]})
+    return dashboard("sensor", panels, annotations={"list": marks}, templating={"list": [choice]})
 
 
 def pipeline():

@@ -82,6 +82,13 @@ def model(bundle):
     return Model(Bundle.load(bundle))
 
 
+@pytest.fixture(scope="session")
+def adapt(bundle):
+    """Learns a baseline from frames, with the network of `bundle`."""
+    parent = Bundle.load(bundle)
+    return lambda *frames, **options: train([Material("r", [f].copy) for f in frames], parent=parent, **options)
+
+
 @pytest.fixture
 def page():
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]

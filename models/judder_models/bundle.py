@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from judder.windowing.profile import Profile
 
 CARD, NETWORK, BASELINE = "bundle.json", "network.safetensors", "baseline.safetensors"
 CLASSIFIER = "classifier."
+VERSION = 2
 
 
 class Source(msgspec.Struct):
@@ -35,10 +37,13 @@ class Trial(msgspec.Struct):
         days = max(self.hours, 1e-6) / 24
         ceiling = gammaincinv(self.incidents + 1, 0.95) / days  # of a Poisson rate
         amount = f"{self.hours * 60:.1f} min" if self.hours < 2 else f"{self.hours:.1f} h"
-        rate = (
-            f"{self.incidents / days:.0f} false incidents a day ({self.incidents} in {amount} of held-out healthy data)"
-        )
-        return f"{rate}; that much data shows only that the true rate is under {ceiling:.0f} a day, at 95% confidence"
+        found = f"{self.incidents} in {amount} of held-out healthy data"
+        shown = f"that much data shows only that the true rate is under {_rate(ceiling)} a day, at 95% confidence"
+        return f"{_rate(self.incidents / days)} false incidents a day ({found}); {shown}"
+
+
+def _rate(per_day: float) -> str:
+    return f"{per_day:.0f}" if per_day >= 10 else f"{per_day:.2g}"
 
 
 class Provenance(msgspec.Struct):
@@ -68,7 +73,7 @@ class ClassifierCard(msgspec.Struct):
 
 
 class Card(msgspec.Struct, kw_only=True):
-    v: int = 1
+    v: int = VERSION
     id: str = ""
     detector: str
     profile: Profile
@@ -85,19 +90,20 @@ class Bundle:
     card: Card
     weights: bytes
     baseline: dict[str, Array]
+    card_json: bytes  # as it was first written; a later release would write more fields, and so change the id
 
     @classmethod
     def seal(cls, card: Card, weights: bytes, baseline: dict[str, Array]) -> "Bundle":
         """Give a new bundle its checksums, and an id that derives from all of its content."""
         card.sha256 = {NETWORK: _digest(weights), BASELINE: _digest(safetensors.numpy.save(baseline))}
         card.id = _identity(msgspec.json.encode(card))
-        return cls(card, weights, baseline)
+        return cls(card, weights, baseline, msgspec.json.format(msgspec.json.encode(card)) + b"\n")
 
     @classmethod
     def from_files(cls, read: Callable[[str], bytes], where: str) -> "Bundle":
         try:
             text = read(CARD)
-            card = unpack(text, Card, what=CARD, codec=msgspec.json)
+            card = unpack(text, Card, what=CARD, version=VERSION, codec=msgspec.json)
             if card.id != _identity(text):
                 raise InputError(f"{CARD} was changed after training")
             files = {name: read(name) for name in (NETWORK, BASELINE)}
@@ -107,18 +113,18 @@ class Bundle:
         except (InputError, FileNotFoundError, NotADirectoryError) as error:
             cause = f"{Path(error.filename or str(error)).name} is missing" if isinstance(error, OSError) else error
             raise InputError(f"{where}: not a bundle, or a damaged one: {cause}") from error
-        return cls(card, files[NETWORK], safetensors.numpy.load(files[BASELINE]))
+        return cls(card, files[NETWORK], safetensors.numpy.load(files[BASELINE]), text)
 
     @classmethod
-    def load(cls, folder: Path) -> "Bundle":
-        return cls.from_files(lambda name: (folder / name).read_bytes(), str(folder))
+    def load(cls, folder: str | PathLike[str]) -> "Bundle":
+        return cls.from_files(lambda name: Path(folder, name).read_bytes(), str(folder))
 
     def files(self) -> dict[str, bytes]:
         """The card comes last: a bundle exists once it does."""
-        card = msgspec.json.format(msgspec.json.encode(self.card)) + b"\n"
-        return {NETWORK: self.weights, BASELINE: safetensors.numpy.save(self.baseline), CARD: card}
+        return {NETWORK: self.weights, BASELINE: safetensors.numpy.save(self.baseline), CARD: self.card_json}
 
-    def save(self, folder: Path) -> None:
+    def save(self, path: str | PathLike[str]) -> None:
+        folder = Path(path)
         folder.mkdir(parents=True, exist_ok=True)
         files = self.files()
         for name, data in files.items():

@@ -67,13 +67,12 @@ def _warm_up(*, scoring: bool) -> None:
     from judder.windowing.features import features_of
     from judder.windowing.profile import Profile
 
-    noise = np.random.default_rng(0).normal(size=(3, 2048)).astype(np.float32)
-    (features,) = features_of(
-        [Frame("warm-up", 0, 0, 800.0, "xyz", noise, {"rpm": 1.0})], Profile.for_rate(800.0, "xyz")
-    )
+    noise = np.random.default_rng(0).normal(size=(3, 4096)).astype(np.float32)
+    frame = Frame("warm-up", 0, 0, 800.0, "xyz", noise, {"rpm": 500.0})  # slow enough to need the long view
+    (features,) = features_of([frame], Profile.for_rate(800.0, "xyz"))
     if scoring:
-        from judder_models.detection.default.detector import warm_up
+        from judder_models.detection.default.warming import warm_up
         from judder_models.networks.autoencoder import Autoencoder
 
-        warm_up(features[0])
+        warm_up(features[-1])
         Autoencoder(3).misfit(features, [[] for _ in features])

@@ -3,10 +3,11 @@
 import msgspec
 
 from judder.archive.frames import matches
-from judder.messages.results import Result, Verdict
+from judder.messages.results import AlarmLevel, Result, Verdict
 from judder_services.settings import Settings
 
-INCIDENT_HOLD_S = 300  # a closed incident is still shown for this long, so that no scrape can miss it
+STATE_VERSION = 2  # of the scorer's states, which hold a status
+HOLD_S = 300  # an incident, a notice or an impact is shown for this long after it, so that no scrape can miss it
 _SILENT_PAUSES = 3
 _ESTABLISHED_S = 600
 _CONCERNS = ("sensor_fault", "changed", "unfamiliar", "no_model")
@@ -24,8 +25,14 @@ class Status(msgspec.Struct):
     reason: str | None = None
     alarm: bool = False
     pauses_s: tuple[float, ...] = ()  # the last few between deliveries
-    incident: tuple[str, str] | None = None  # the latest one's id, and its reason as it opened
+    incident: tuple[str, str] | None = None  # the latest one's id, and its reason as it reached its level
+    level: AlarmLevel = "warning"  # of that incident
     alarm_seen_s: float = 0.0
+    notice: tuple[str, str] | None = None  # the latest one's id, and its reason as it opened
+    notice_is_open: bool = False
+    notice_seen_s: float = 0.0
+    impact_ms2: float = 0.0  # the hardest recent one
+    impact_seen_s: float = 0.0
     leaning: tuple[str, str] | None = None  # the verdict other than normal or fault that prevails, and its first reason
     lean: int = 0
 
@@ -34,10 +41,7 @@ class Status(msgspec.Struct):
             self.pauses_s = (*self.pauses_s[-2:], now_s - self.seen_s)
         self.seen_s, self.verdict, self.reason, self.alarm = now_s, result.verdict, result.reason, result.alarm
         self.score, self.novelty = result.score, result.novelty
-        if result.incident:
-            self.alarm_seen_s = now_s
-            if not self.incident or self.incident[0] != result.incident:
-                self.incident = result.incident, result.reason or ""
+        self._note_events(result, now_s)
         # A vote, so that a sensor that is at fault most of the time does not flicker out of its alert.
         if result.verdict in _CONCERNS and (not self.leaning or not self.lean or self.leaning[0] == result.verdict):
             self.leaning = self.leaning if self.lean else (result.verdict, result.reason or "there is no baseline")
@@ -45,12 +49,34 @@ class Status(msgspec.Struct):
         elif result.verdict != "idle" or (self.leaning and self.leaning[0] == "sensor_fault"):
             self.lean = max(self.lean - 1, 0)
 
+    def _note_events(self, result: Result, now_s: float) -> None:
+        """Reasons are labels in Prometheus, where each new one pages anew. So they change only with the id or level."""
+        if result.incident and result.level:
+            self.alarm_seen_s = now_s
+            if not self.incident or (self.incident[0], self.level) != (result.incident, result.level):
+                self.incident = (result.incident, result.reason or "")
+                self.level = result.level
+        self.notice_is_open = result.notice is not None
+        if result.notice:
+            self.notice_seen_s = now_s
+            if not self.notice or self.notice[0] != result.notice:
+                self.notice = (result.notice, result.reason or "")
+        if result.impact:
+            self.impact_ms2 = max(result.impact.peak_ms2, self.recent_impact_ms2(now_s))
+            self.impact_seen_s = now_s
+
     @property
     def concern(self) -> tuple[str, str] | None:
         return self.leaning if self.lean >= _CONCERN_SHOWN else None
 
     def recent_incident(self, now_s: float) -> tuple[str, str] | None:
-        return self.incident if self.alarm or now_s - self.alarm_seen_s < INCIDENT_HOLD_S else None
+        return self.incident if self.alarm or now_s - self.alarm_seen_s < HOLD_S else None
+
+    def recent_notice(self, now_s: float) -> tuple[str, str] | None:
+        return self.notice if self.notice_is_open or now_s - self.notice_seen_s < HOLD_S else None
+
+    def recent_impact_ms2(self, now_s: float) -> float:
+        return self.impact_ms2 if now_s - self.impact_seen_s < HOLD_S else 0.0
 
     def shown_verdict(self, now_s: float, settings: Settings) -> str:
         """A sensor that sends a burst each hour is not silent in between; one long outage does not set its pace."""

@@ -1,5 +1,6 @@
 """What a recording holds, with no model. It needs no compiled kernel, so it answers at once."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, islice
@@ -8,15 +9,17 @@ import msgspec
 import numpy as np
 
 from judder.arrays import Array
-from judder.dsp.levels import line_spectrum, velocity_band, velocity_rms
+from judder.dsp.spectra import line_spectrum, peak_offset
+from judder.dsp.velocity import span_needed_s, velocity_band, velocity_rms
 from judder.errors import InputError
-from judder.messages.frames import LARGEST_VALUE
+from judder.messages.frames import LARGEST_VALUE, Frame
 from judder.recordings import Recording
-from judder.windowing.profile import derive_profile
-from judder.windowing.segmenter import Segmenter
+from judder.windowing.profile import MIN_WINDOW_SAMPLES, Profile, derive_profile
+from judder.windowing.segmenter import MAX_INPUT_SAMPLES, Segmenter
 
 _LINES = 5
 _HEAD_FRAMES = 64
+_MOST_SAMPLES = MAX_INPUT_SAMPLES - 256  # in a window, with room for the rounding of a profile's rate
 _MOST_LOST = 0.15  # of a window, beyond which its frequencies cannot be trusted
 
 
@@ -81,8 +84,9 @@ class _Moments:
 def inspect(recording: Recording) -> Inspection:
     frames, moments = iter(recording), [_Moments() for _ in recording.axes]
     head, profile, segmenter = list(islice(frames, _HEAD_FRAMES)), None, Segmenter()
+    shaft_hz = _given_shaft_hz(head)
     with suppress(InputError):
-        profile = derive_profile(head)
+        profile = _resolving(head, shaft_hz)
     power, windows = np.zeros(1), 0
     for frame in chain(head, frames):
         for moment, samples in zip(moments, frame.samples, strict=True):
@@ -90,7 +94,7 @@ def inspect(recording: Recording) -> Inspection:
         cuts = segmenter.push(frame, profile) if profile else []
         sound = [
             s
-            for w, s, _ in cuts
+            for w, s, *_ in cuts
             if w.whole and w.lost_samples <= _MOST_LOST * s.shape[1] and np.abs(s).max() < LARGEST_VALUE
         ]
         if sound:
@@ -101,9 +105,10 @@ def inspect(recording: Recording) -> Inspection:
     lines, velocity, band, notes = [], None, None, list(dict.fromkeys(recording.notes))
     if windows:
         spectrum = np.sqrt(power / windows).astype(np.float32)
-        lines = list(islice(_lines(spectrum, recording.rate_hz / length, recording.axes), _LINES))
-        if recording.unit and (band := velocity_band(length, recording.rate_hz)):
-            velocity = _rounded(velocity_rms(spectrum, length, recording.rate_hz))
+        bin_hz = recording.rate_hz / length
+        lines = list(islice(_lines(spectrum, bin_hz, recording.axes), _LINES))
+        if recording.unit and (band := velocity_band(bin_hz, recording.rate_hz / 2, shaft_hz)):
+            velocity = _rounded(velocity_rms(spectrum, bin_hz, band))
     else:
         notes.append("no stretch is long and even enough to tell frequencies from")
     mean, rms, peak, crest, clipped = map(_rounded, zip(*(moment.figures() for moment in moments), strict=True))
@@ -130,6 +135,17 @@ def inspect(recording: Recording) -> Inspection:
     )
 
 
+def _given_shaft_hz(frames: list[Frame]) -> float | None:
+    rpm = np.concatenate([np.atleast_1d(frame.conditions.get("rpm", 0.0)) for frame in frames])
+    return float(np.median(rpm[rpm > 0])) / 60 if (rpm > 0).any() else None
+
+
+def _resolving(head: list[Frame], shaft_hz: float | None) -> Profile:
+    """Return a profile whose windows are long enough for the shaft and for velocity, if the stretches are."""
+    wanted = 2 ** round(math.log2(span_needed_s(shaft_hz) * head[0].rate_hz))
+    return derive_profile(head, window_samples=min(max(wanted, MIN_WINDOW_SAMPLES), _MOST_SAMPLES))
+
+
 def _rounded(values: "Array | tuple[float, ...]") -> list[float]:
     return [float(f"{value:.5g}") for value in values]
 
@@ -140,6 +156,7 @@ def _lines(spectrum: Array, bin_hz: float, axes: str) -> Iterator[Line]:
     peaks = 2 + np.flatnonzero((total[2:-1] > total[1:-2]) & (total[2:-1] >= total[3:]))
     for k in peaks[np.argsort(-total[peaks])]:
         below, at, above = total[k - 1 : k + 2].tolist()
-        shift, axis = 2 * (above - below) / (below + 2 * at + above), spectrum[:, k].argmax()
+        shift = peak_offset(below, at, above)
+        axis = spectrum[:, k].argmax()
         amplitude = spectrum[axis, k] * (1 - shift**2) / np.sinc(shift)
         yield Line(round(float((k + shift) * bin_hz), 2), _rounded((amplitude,))[0], axes[axis])

@@ -1,17 +1,24 @@
 """Alerts and dashboards, against real Prometheus, Alertmanager and InfluxDB."""
 
+import itertools
 import json
 import re
 import runpy
 import subprocess
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import numpy as np
 import pytest
 import yaml
 
-from judder.simulation import Damage
+from judder.archive import Journal
+from judder.simulation import DAY_S, Damage, Fault, Gearmotor
+from judder.storage import Store
+from judder_models import api
 from judder_services.bus.broker import free_port
+from judder_services.bus.topics import Topic
 from judder_services.processes import await_ready, child
 from tests.support import ROOT, eventually, flight, program, write_parquet
 from tests.support.cluster import metric
@@ -29,10 +36,26 @@ CONCERN = 'judder_concern{{sensor="a",verdict="{}",reason="why"}}'.format
 CASES = [
     (
         "JudderMachineFault",
-        {'judder_incident{sensor="a",incident="a-1",reason="1x"}': "1x5"},
+        {'judder_incident{sensor="a",incident="a-1",level="danger",reason="1x"}': "1x5"},
         2,
-        {"sensor": "a", "incident": "a-1", "reason": "1x"},
-        "a is getting worse: 1x",
+        {"sensor": "a", "incident": "a-1", "level": "danger", "reason": "1x"},
+        "a is getting worse (danger): 1x",
+        {},
+    ),
+    (
+        "JudderMachineChanged",
+        {'judder_notice{sensor="a",notice="a-1",reason="why"}': "1x5"},
+        2,
+        {"sensor": "a", "notice": "a-1", "reason": "why"},
+        "a has changed, and is no louder: why",
+        {CONCERN("changed"): "1x5"},
+    ),
+    (
+        "JudderHardImpact",
+        {'judder_impact_ms2{sensor="a"}': "291.5x5"},
+        2,
+        {"sensor": "a"},
+        "a took a blow of 292 m/s²",
         {},
     ),
     (
@@ -60,7 +83,7 @@ CASES = [
             f"a stays {v}: why",
             {CONCERN(v): "1x20 stale"},
         )
-        for v in ("changed", "unfamiliar", "no_model")
+        for v in ("unfamiliar", "no_model")
     ),
     (
         "JudderPipelineLagging",
@@ -157,47 +180,64 @@ def queries(node):
 
 class Passing(Damage):
     def at(self, time_s):
-        return 0.5 * ((time_s > 5) & (time_s < 15))
+        return 0.2 * ((time_s > 5) & (time_s < 15))
+
+
+class Receiver:
+    """A webhook that keeps the alerts that it is sent."""
+
+    def __init__(self, stack):
+        self.alerts = alerts = []
+
+        class Hook(BaseHTTPRequestHandler):
+            def do_POST(self):
+                alerts.extend(json.loads(self.rfile.read(int(self.headers["Content-Length"])))["alerts"])
+                self.send_response(200)
+                self.end_headers()
+
+        server = stack.enter_context(HTTPServer(("127.0.0.1", 0), Hook))
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        stack.callback(server.shutdown)
+        self.config = [{"url": f"http://127.0.0.1:{server.server_port}"}]
+
+    def summaries(self, sensor):
+        return {alert["annotations"]["summary"] for alert in self.alerts if alert["labels"].get("sensor") == sensor}
+
+
+def start_alerting(cluster, process, folder):
+    """Return Prometheus, and the receivers `pager` and `inbox` of the deployed routes."""
+    config = yaml.safe_load(RULES_FILE.with_name("alertmanager.yml").read_text())
+    config["route"]["group_interval"] = "2s"
+    receivers = [Receiver(cluster) for _ in config["receivers"]]
+    for entry, receiver in zip(config["receivers"], receivers, strict=True):
+        entry["webhook_configs"] = receiver.config
+    (folder / "alertmanager.yml").write_text(json.dumps(config))
+    port = free_port()
+    options = [f"--config.file={folder}/alertmanager.yml", f"--storage.path={folder}", "--cluster.listen-address="]
+    command = [program("prometheus-alertmanager"), *options, f"--web.listen-address=127.0.0.1:{port}"]
+    await_ready(cluster.enter_context(child(command, **QUIET)), port, "/-/ready")
+    alerting = {"alertmanagers": [{"static_configs": [{"targets": [f"127.0.0.1:{port}"]}]}]}
+    prometheus = Prometheus(folder, [process.port], rule_files=[str(RULES_FILE)], alerting=alerting)
+    return cluster.enter_context(prometheus), *receivers
+
+
+def play(cluster, folder, sensor, *frames):
+    cluster.run("play", write_parquet(folder / f"{sensor}.parquet", *frames), "--sensor", sensor, "--speed", 0)
 
 
 def test_a_brief_fault_beyond_the_series_cap_reaches_a_webhook_and_every_dashboard_has_data(
     cluster, bundle, influx, tmp_path
 ):
-    pages = []
-
-    class Hook(BaseHTTPRequestHandler):
-        def do_POST(self):
-            pages.extend(json.loads(self.rfile.read(int(self.headers["Content-Length"])))["alerts"])
-            self.send_response(200)
-            self.end_headers()
-
-    hook = cluster.enter_context(HTTPServer(("127.0.0.1", 0), Hook))
-    threading.Thread(target=hook.serve_forever, daemon=True).start()
-    cluster.callback(hook.shutdown)
-    config, port = yaml.safe_load(RULES_FILE.with_name("alertmanager.yml").read_text()), free_port()
-    config["receivers"][0]["webhook_configs"] = [{"url": f"http://127.0.0.1:{hook.server_port}"}]
-    (tmp_path / "alertmanager.yml").write_text(json.dumps(config))
-    options = [f"--config.file={tmp_path}/alertmanager.yml", f"--storage.path={tmp_path}", "--cluster.listen-address="]
-    command = [program("prometheus-alertmanager"), *options, f"--web.listen-address=127.0.0.1:{port}"]
-    await_ready(cluster.enter_context(child(command, **QUIET)), port, "/-/ready")
     cluster.options |= influx.options | {"max_sensor_series": 1, "silent_after_s": 600}
     process = cluster.serve("features", "scorer", "recorder", "--model", bundle)
-    alerting = {"alertmanagers": [{"static_configs": [{"targets": [f"127.0.0.1:{port}"]}]}]}
-    prometheus = cluster.enter_context(
-        Prometheus(tmp_path, [process.port], rule_files=[str(RULES_FILE)], alerting=alerting)
-    )
+    prometheus, pager, _ = start_alerting(cluster, process, tmp_path)
 
-    for sensor, damage in ("a", None), ("b", Passing("imbalance")):
-        cluster.run(
-            "play",
-            write_parquet(tmp_path / f"{sensor}.parquet", flight(40, damage=damage)),
-            "--sensor",
-            sensor,
-            "--speed",
-            0,
-        )
-    (page,) = eventually(lambda: pages)
-    assert re.fullmatch("b is getting worse: 1x .* likely imbalance", page["annotations"]["summary"])
+    play(cluster, tmp_path, "a", flight(40))
+    other_unit = flight(100, unit=3)
+    other_unit.start_ns += 41 * 10**9
+    play(cluster, tmp_path, "b", flight(40, damage=Passing("imbalance")), other_unit)
+    (page,) = eventually(lambda: pager.summaries("b"))
+    assert re.fullmatch(r"b is getting worse \(warning\): 1x .* likely imbalance", page)
     assert metric(process, "judder_alarm", sensor="b") is None
 
     values = {"${sensor:regex}": "b", "$timeFilter": "time > now() - 1h", "$__interval": "5s", "$__rate_interval": "5m"}
@@ -210,4 +250,41 @@ def test_a_brief_fault_beyond_the_series_cap_reaches_a_webhook_and_every_dashboa
         for name, value in values.items():
             query = query.replace(name, value)
         assert (influx if query.startswith(("SELECT", "SHOW")) else prometheus).query(query), query
-    assert len(found) == 23
+    assert len(found) == 24
+
+
+def test_a_fault_that_is_no_louder_pages_nobody_and_one_that_grows_pages_again(cluster, influx, tmp_path):
+    motor = Gearmotor(rate_hz=12800.0, sensor="loose", start_ns=time.time_ns() - round(40 * DAY_S * 1e9))
+    hours = itertools.count(1)
+
+    def bursts(count):
+        return [motor.burst(next(hours) * 3600, 1.0, rpm=1480) for _ in range(count)]
+
+    healthy = bursts(48)
+    api.train(healthy, epochs=2).save(tmp_path / "bundle")
+    cluster.options |= influx.options | {"archive": tmp_path / "archive", "silent_after_s": 600}
+    process = cluster.serve("features", "scorer", "recorder", "archiver", "--model", tmp_path / "bundle")
+    _, pager, inbox = start_alerting(cluster, process, tmp_path)
+
+    motor.fault = Fault("loose-mount")
+    loose = bursts(14)
+    assert np.mean([frame.samples.std(axis=1) for frame in loose]) <= np.mean([f.samples.std(axis=1) for f in healthy])
+    cluster.send(loose)
+    (summary,) = eventually(lambda: inbox.summaries("loose"))
+    assert 1500 < int(re.fullmatch(r"loose has changed, .* dB near (\d+) Hz on axis .", summary)[1]) < 2400
+    (notice,) = cluster.read(Topic.NOTICES)
+    (point,) = eventually(lambda: influx.query("SELECT * FROM notices"))
+    (archived,) = eventually(lambda: Journal(Store(str(tmp_path / "archive"))).notices("loose"))
+    assert notice["id"] == point["id"] == archived.id == api.events(tmp_path / "bundle", loose)[0]["id"]
+    assert not any(result["alarm"] for result in cluster.read(Topic.SCORES))
+    assert not pager.summaries("loose")
+
+    for severity, level in (0.3, "warning"), (1.5, "danger"):
+        motor.fault = Fault("outer-race", severity)
+        cluster.send(bursts(4))
+        eventually(lambda level=level: any(f"({level})" in summary for summary in pager.summaries("loose")))
+    assert len({alert["labels"]["incident"] for alert in pager.alerts}) == 1
+    (point,) = influx.query("SELECT * FROM incidents")
+    (archived,) = Journal(Store(str(tmp_path / "archive"))).incidents("loose")
+    assert point["level"] == archived.level == "danger"
+    assert metric(process, "judder_incidents_opened_total") == 1

@@ -1,9 +1,12 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 
 from judder.errors import InputError
 from judder.simulation import Damage
 from judder_models import api
+from judder_models.bundle import Bundle
 from tests.support import alike, flight, scored, write_parquet
 
 
@@ -21,3 +24,16 @@ def test_read_train_and_score(tmp_path):
         assert alike([row["score"] for row in other], [row["score"] for row in rows])
     with pytest.raises(InputError, match="shape"):
         api.from_array(np.zeros((100, 3)), rate_hz=800)
+
+
+def test_each_array_in_a_list_is_a_recording_of_its_own(bundle, tmp_path):
+    healthy, worn = (
+        api.from_array(flight(20, throttle=60, damage=damage).samples, rate_hz=800, throttle=60)
+        for damage in (None, Damage("imbalance"))
+    )
+    Bundle.load(str(bundle)).save(str(tmp_path / "copy"))
+    rows = api.score(str(tmp_path / "copy"), [healthy, worn])
+    assert Counter(row["source"] for row in rows) == {"frames": 30, "frames-2": 30}
+    assert {row["source"] for row in rows if row["alarm"]} == {"frames-2"}
+    assert {row["source"] for row in api.score(bundle, list(healthy.split(1000)))} == {"frames"}
+    assert {(row["type"], row["source"]) for row in api.events(bundle, healthy, worn)} == {("incident", "frames-2")}

@@ -1,47 +1,20 @@
 """The default detector on simulated machines."""
 
-from collections import Counter
-
 import numpy as np
 import pytest
-from msgspec.structs import replace
 
 from judder.messages.frames import Frame
-from judder.simulation import SENSOR_FAULTS, Damage, spoil
-from judder.simulation.rotor import BEARING_ORDER
-from judder_models.bundle import Bundle
-from judder_models.detection.scorer import Model, score_frames
+from judder.simulation import Damage, Fault, FlightPlan, Leg, Quadcopter, flight_plan
+from judder_models.detection.scorer import Model
 from judder_models.training.corpus import Material
-from judder_models.training.loop import Schedule
 from judder_models.training.trainer import train
 from tests.support import START_NS, flight
-
-QUICK = Schedule(epochs=1, steps=5)
-WORN = Damage("imbalance", 0.3)
-
-
-def run(model, *frames):
-    batches = list(score_frames(frames, model))
-    return [r for batch in batches for r in batch.results], [i for batch in batches for i in batch.incidents]
-
-
-def verdicts(model, *frames):
-    return Counter(result.verdict for result in run(model, *frames)[0])
-
-
-def bare(frame, **conditions):
-    return replace(frame, conditions=conditions)
+from tests.support.scoring import QUICK, WORN, bare, last_incidents, run, verdicts
 
 
 def spliced(frame, other, start_s, stop_s):
     frame.samples[:, 800 * start_s : 800 * stop_s] = other.samples[:, 800 * start_s : 800 * stop_s]
     return frame
-
-
-@pytest.fixture(scope="module")
-def adapt(bundle):
-    parent = Bundle.load(bundle)
-    return lambda *frames, **options: train([Material("r", [f].copy) for f in frames], parent=parent, **options)
 
 
 def test_healthy_running_with_throttle_changes_is_normal(model):
@@ -63,7 +36,8 @@ def test_a_quieter_machine_is_changed_and_not_a_fault(model):
 
 
 def test_a_slowly_growing_imbalance_is_one_incident_named_1x(model):
-    results, (incident,) = run(model, flight(400, seed=3, damage=Damage("imbalance", 0.5, 100, 300)))
+    results, incidents = run(model, flight(400, seed=3, damage=Damage("imbalance", 0.5, 100, 300)))
+    (incident,) = last_incidents(incidents)
     assert 100 < (incident.start_ns - START_NS) / 1e9 < 200
     assert (incident.evidence.order, incident.evidence.cause) == (1, "imbalance")
     low_hz, high_hz = results[-1].evidence.band_hz
@@ -75,31 +49,14 @@ def test_a_slowly_growing_imbalance_is_one_incident_named_1x(model):
 def test_a_broad_rise_gets_no_cause(model):
     frame = flight(30)
     frame.samples[1] += np.random.default_rng(0).normal(0, 2, frame.length)
-    (incident,) = run(model, frame)[1]
+    (incident,) = last_incidents(run(model, frame)[1])
     assert (incident.evidence.indicator, incident.evidence.axis, incident.evidence.cause) == ("noise floor", "y", None)
 
 
 def test_a_three_second_burst_is_an_incident_that_says_when_it_began(model):
-    opened, closed = run(model, spliced(flight(40, throttle=60), flight(40, throttle=60, damage=WORN), 10, 13))[1]
+    opened, *_, closed = run(model, spliced(flight(40, throttle=60), flight(40, throttle=60, damage=WORN), 10, 13))[1]
     assert (opened.start_ns - START_NS) / 1e9 == pytest.approx(9.5, abs=0.7)
     assert (closed.id, closed.evidence.order) == (opened.id, 1)
-
-
-def test_knocks_are_no_fault(model):
-    frame = flight(60)
-    frame.samples[:, 4000::8000] += 100
-    assert verdicts(model, frame)["fault"] == 0
-
-
-@pytest.mark.parametrize("fault", SENSOR_FAULTS)
-def test_each_sensor_fault_is_called_one(model, fault):
-    assert verdicts(model, *spoil(flight(40, seed=4), fault)).keys() == {"sensor_fault"}
-
-
-@pytest.mark.parametrize("fault", ["stuck-axis", "not-finite", "clipping"])
-def test_a_dead_or_clipping_axis_hides_no_fault(model, fault):
-    (incident,) = run(model, *spoil(flight(40, damage=Damage("cut")), fault))[1]
-    assert "axis" in incident.reason.partition(";")[2]
 
 
 @pytest.mark.parametrize("throttle", [True, False])
@@ -110,16 +67,48 @@ def test_stops_and_starts_are_idle_and_leave_an_incident_open(model, throttle):
 
     assert verdicts(model, sorties(None)).keys() == {"idle", "normal"}
     results, incidents = run(model, sorties(WORN))
-    assert [incident.state for incident in incidents] == ["open"]
+    assert [incident.state for incident in last_incidents(incidents)] == ["open"]
     parked = [result for result in results if 44 < (result.start_ns - START_NS) / 1e9 < 48]
     assert {(result.verdict, result.alarm) for result in parked} == {("idle", True)}
 
 
-@pytest.mark.parametrize("conditions", [{"throttle": 100}, {"throttle": 10}, {"rate_hz": 400.0}])
-def test_what_the_baseline_does_not_cover_is_unfamiliar_unless_it_is_gross(model, conditions):
-    assert verdicts(model, flight(20, **conditions)).keys() == {"idle", "unfamiliar"}
-    if conditions != {"throttle": 10}:
-        assert run(model, flight(20, damage=Damage("cut", 2), **conditions))[1]
+@pytest.mark.parametrize("throttle", [45, 70, 85])
+def test_limits_extend_by_physics_beyond_the_baseline(adapt, throttle):
+    model = Model(adapt(flight(60, seed=1, throttle=60)))
+    assert verdicts(model, flight(20, throttle=throttle)).keys() == {"idle", "normal"}
+    assert run(model, flight(20, throttle=throttle, damage=Damage("imbalance", 1.0)))[1]
+
+
+def test_far_beyond_the_baseline_is_unfamiliar_unless_it_is_gross(adapt):
+    model = Model(adapt(flight(60, seed=1, throttle=40)))
+    assert verdicts(model, flight(20, throttle=100)).keys() == {"unfamiliar"}
+    assert run(model, flight(20, throttle=100, damage=Damage("cut", 3)))[1]
+
+
+def test_slower_input_is_judged_on_the_band_that_it_has(model):
+    assert verdicts(model, flight(60, rate_hz=400.0)).keys() == {"idle", "normal"}
+    assert run(model, flight(20, rate_hz=400.0, damage=WORN))[1][0].evidence.cause == "imbalance"
+    assert verdicts(model, flight(20, rate_hz=100.0)).keys() <= {"idle", "unfamiliar"}
+
+
+def test_motion_is_not_vibration(model):
+    frame = flight(60)
+    time_s = np.arange(frame.length) / frame.rate_hz
+    frame.samples += 4 * np.sin(2 * np.pi * np.array([[0.7], [1.9], [3.1]]) * time_s).astype(np.float32)
+    assert verdicts(model, frame).keys() == {"idle", "normal"}
+
+
+def test_a_quadcopter_is_quiet_through_manoeuvres_and_not_with_a_chipped_propeller():
+    def flown(seed, plan, fault=None):
+        craft = Quadcopter(seed=seed)
+        craft.fault = fault
+        return list(craft.fly(plan))
+
+    calm = [Material(str(n), flown(n, flight_plan(120, seed=n, aggressive=False)).copy, str(n)) for n in range(3)]
+    model = Model(train(calm, schedule=QUICK))
+    wild = FlightPlan((Leg("hover", 15), Leg("aggressive", 30, effort=1), Leg("turn", 15, effort=1)), payload=0.2)
+    assert verdicts(model, *flown(9, wild))["fault"] == 0
+    assert run(model, *flown(9, wild, Fault("chipped-propeller")))[1]
 
 
 def test_a_baseline_of_three_throttles_covers_those_between(adapt):
@@ -181,24 +170,12 @@ def test_training_warns_of_a_short_or_drifting_baseline(adapt):
 def test_sensitivity_moves_the_limit(adapt):
     slight = flight(30, throttle=60, damage=Damage("imbalance", 0.055))
     models = [Model(adapt(flight(100, seed=1, throttle=60), sensitivity=value)) for value in (1, 2)]
-    assert [len(run(model, slight)[1]) for model in models] == [0, 1]
+    assert [bool(run(model, slight)[1]) for model in models] == [False, True]
 
 
-def test_zones_come_only_from_the_users_limits(adapt, model):
-    frame = flight(5, throttle=60)
-    result = run(model, frame)[0][-1]
-    assert (result.zone, result.velocity_band_hz) == (None, (10, 400))
-    limits = tuple(max(result.velocity_mm_s) * share for share in (0.5, 0.9, 1.1))
-    assert run(Model(adapt(flight(60), zones_mm_s=limits)), frame)[0][-1].zone == "C"
-
-
-def test_a_pitted_bearing_is_found_in_the_envelope():
-    def bursts(seed, damage=None):
-        frame = flight(12, seed=seed, throttle=60, rate_hz=12800.0, damage=damage)
-        return [replace(burst, first_sample=0) for burst in frame.split(4096)][3:]
-
-    model = Model(train([Material("r", bursts(1).copy)], schedule=QUICK))
-    assert run(model, *bursts(2))[1] == []
-    (incident,) = run(model, *bursts(2, Damage("bearing", 0.1)))[1]
-    assert incident.evidence.cause == "a bearing or gear defect"
-    assert incident.evidence.order == pytest.approx(BEARING_ORDER, abs=0.1)
+def test_a_baseline_with_knocks_at_one_end_is_not_drifting(adapt):
+    """What a knock leaves unmeasured is no level to rise from."""
+    frame = flight(90, seed=1, throttle=60)
+    for start in range(0, 24_000, 500):
+        frame.samples[:, start : start + 8] += 60
+    assert not any("drifting" in warning for warning in adapt(frame).card.trained_on.warnings)

@@ -77,7 +77,7 @@ def test_the_shortcuts_agree_with_plain_torch(axes):
     torch.testing.assert_close(network.deconvolutions(maps.flatten(1)), expected)
 
     stored = torch.randint(256, expected.shape, dtype=torch.uint8)
-    features = [SimpleNamespace(arrays={"scalogram": image}) for image in stored.numpy()]
+    features = [SimpleNamespace(stored_image=image.copy) for image in stored.numpy()]
     images = network.prepare(network.stored_images(features))
     torch.testing.assert_close(images, stored / 32 - network.mean_image)
     difference = (images - expected).detach()

@@ -25,20 +25,20 @@ class Plant:
         self.journal, self.now_ns = Journal(self.archive.store), time.time_ns() - 100 * DAY_NS
         self.retrainer = Retrainer(self.archive, self.registry, days=0.5, donor=donor)
 
-    def fly(self, damage=None, fault=None, seconds=300):
+    def fly(self, damage=None, fault=None, seconds=300, unit=0):
         self.now_ns += DAY_NS
         whole = replace(
-            flight(seconds, seed=self.now_ns // DAY_NS - time.time_ns() // DAY_NS + 200, damage=damage),
+            flight(seconds, seed=self.now_ns // DAY_NS - time.time_ns() // DAY_NS + 200, damage=damage, unit=unit),
             start_ns=self.now_ns,
         )
         frames = [*whole.cut(0, 40_000).split(512)]
         frames = [part for frame in frames for part in spoil(frame, fault)] if fault else frames
         frames += whole.cut(40_000, whole.length).split(512)
         self.archive.write(enumerate(frames), 0)
-        incidents = [i for scored in score_frames(frames, lambda _: self.model()) for i in scored.incidents]
-        for incident in incidents:
-            self.journal.record(incident)
-        return incidents
+        batches = list(score_frames(frames, lambda _: self.model()))
+        for episode in (episode for scored in batches for episode in scored.episodes()):
+            self.journal.record(episode)
+        return [incident for scored in batches for incident in scored.incidents]
 
     def model(self):
         event = Assignments(self.registry.events()).of("simulated")
@@ -89,6 +89,17 @@ def test_small_steps_cannot_add_up_until_maintenance_is_recorded(plant):
     plant.now_ns = time.time_ns()
     plant.fly(Damage("imbalance", 0.06))
     assert (plant.retrain().outcome, plant.registry.events()[-1].reference) == ("promoted", None)
+
+
+def test_a_change_under_a_notice_is_not_learnt_until_maintenance_is_recorded(plant):
+    assert plant.fly(unit=3) == []
+    (notice,) = plant.journal.notices("simulated")
+    decision = plant.retrain()
+    assert (decision.outcome, notice.id in decision.reason) == ("skipped", True)
+    plant.journal.tell("maintenance", "simulated", "new frame", time.time_ns())
+    plant.now_ns = time.time_ns()
+    plant.fly(unit=3)
+    assert plant.retrain().outcome == "promoted"
 
 
 def test_an_incident_marked_false_is_learnt_unless_a_real_one_looks_the_same(plant):

@@ -3,6 +3,7 @@ import shutil
 import numpy as np
 import pytest
 import torch
+from msgspec.structs import replace
 
 from judder.errors import InputError
 from judder.simulation import spoil
@@ -45,6 +46,15 @@ def test_held_out_time_shares_no_sample_with_training():
     )
 
 
+def test_a_window_stands_for_the_time_that_its_sensor_really_takes():
+    """Three windows in a burst every twenty minutes; and two flights with a night between them."""
+    frame = flight(2.56, throttle=50)
+    bursts = [replace(frame, start_ns=frame.start_ns + n * 1200 * 10**9) for n in range(30)]
+    assert collect([Material("bursts", bursts.copy)], PROFILE, 0).seconds_a_window() == pytest.approx(400, rel=0.05)
+    flights = [Material(str(n), [replace(flight(60), start_ns=n * 86_400 * 10**9)].copy) for n in range(2)]
+    assert collect(flights, PROFILE, 0).seconds_a_window() == pytest.approx(0.64, rel=0.05)
+
+
 def test_groups_are_held_out_whole():
     windows = collect([Material(str(n), [flight(10)].copy, group) for n, group in enumerate("abab")], PROFILE, 0)
     np.testing.assert_array_equal(windows.division().folds, windows.source % 2)
@@ -74,7 +84,7 @@ def test_data_that_cannot_make_a_baseline_is_refused(frames, cause):
         ("baseline.safetensors", lambda data: data[:20], "checksum"),
         ("bundle.json", lambda data: data[:50], "truncated"),
         ("bundle.json", lambda data: data.replace(b"800.0", b"900.0"), "changed after training"),
-        ("bundle.json", lambda data: data.replace(b'"v": 1', b'"v": 7'), "version 7"),
+        ("bundle.json", lambda data: data.replace(b'"v": 2', b'"v": 7'), "version 7"),
     ],
 )
 def test_a_damaged_bundle_is_refused(bundle, tmp_path, name, damage, cause):

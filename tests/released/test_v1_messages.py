@@ -8,9 +8,12 @@ import numpy as np
 import pytest
 
 from judder.errors import InputError
-from judder.messages.features import decode_features
+from judder.messages.features import Level
 from judder.messages.frames import decode_frame, retired_sensor
 from judder.messages.results import decode_incident, decode_results
+from judder.storage import Store
+from judder.windowing.decoding import decode_features
+from judder_models.registry import Registry
 from tests.released.raw import assert_whole, json_lines, records, values
 
 
@@ -49,9 +52,17 @@ def test_a_retirement_is_told_from_frames(v1):
     assert list(map(retired_sensor, frames_of(v1, "pump-retired"))) == [None, None, "pump-retired"]
 
 
-def test_features_keep_their_windows(v1):
+def test_features_keep_their_windows_levels_and_images(v1):
+    registry = Registry(Store(str(v1 / "registry")))
     for message in values(v1 / "earlier", "features"):
-        assert_whole(decode_features(message).window, msgspec.msgpack.decode(message)["window"])
+        item = decode_features(message, lambda name: name and registry.load(name).card.profile)
+        stored = msgspec.msgpack.decode(message)
+        assert_whole(item.window, stored["window"])
+        dtype, shape, data = stored["levels"]
+        levels = np.frombuffer(data, dtype).reshape(shape)
+        np.testing.assert_array_equal(item.levels[:, [Level.RMS, Level.VELOCITY_RMS]], levels[:, [1, 10]])
+        if image := stored["arrays"].get("scalogram") or stored["arrays"].get("spectrogram"):
+            assert item.image.tobytes() == image[2]
 
 
 @pytest.mark.parametrize("moment", ["earlier", "later"])

@@ -70,7 +70,8 @@ def test_the_scorer_scores_stored_features(cluster, v1):
     assert column(results, "drone-healthy", "verdict")[-1] == "normal"
     assert column(results, "tower-1", "verdict") == ["normal"]
     assert set(column(results, "pump-1", "verdict")) == {"no_model"}
-    (incident,) = eventually(lambda: cluster.read(Topic.INCIDENTS))
+    *earlier, incident = eventually(lambda: cluster.read(Topic.INCIDENTS))
+    assert {message["id"] for message in earlier} <= {incident["id"]}
     assert incident["sensor"] == "drone-open"
     assert incident["diagnosis"]["label"] == "cut"
     assert cluster.read(Topic.REJECTED) == []
@@ -106,9 +107,10 @@ def test_services_carry_on_from_stored_states(cluster, v1, processes, park_after
     # The open incident goes on from the first window, and closes after the repair.
     (opened,) = json_lines(v1 / "earlier", Topic.INCIDENTS)
     assert [name for name, _ in groupby(column(results, "drone-open", "incident"))] == [opened["id"], None]
-    (closed,) = eventually(lambda: [i for i in cluster.read(Topic.INCIDENTS) if i["sensor"] == "drone-open"])
-    assert closed["state"] == "closed"
-    lasting = ("id", "start_ns", "opened_ns", "model", "bands", "diagnosis")
+    (closed,) = eventually(lambda: [i for i in cluster.read(Topic.INCIDENTS) if i["state"] == "closed"])
+    lasting = ("id", "start_ns", "opened_ns", "model")
+    assert closed["diagnosis"]["label"] == opened["diagnosis"]["label"]
+    assert closed["bands"]["baseline_db"]
     assert_whole(closed, {name: opened[name] for name in lasting})
 
     # Only the frame that was broken before is rejected, and its report has the same fields.

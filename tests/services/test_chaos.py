@@ -74,8 +74,9 @@ def test_nothing_is_lost_or_changed(bundle, model, local_influx, tmp_path, seed)
     poison = [rng.choice(POISON[:-1])[0] for _ in slices]
     expected = list(score_frames(frames, model))
     results = {(r.sensor, r.start_ns): r for scored in expected for r in scored.results}
-    incidents = {(i.id, i.state) for scored in expected for i in scored.incidents}
-    assert sorted(state for _, state in incidents) == ["closed"] * 5 + ["open"] * 5
+    incidents = {(i.id, i.state, i.level, i.revision) for scored in expected for i in scored.incidents}
+    assert sorted(state for _, state in {incident[:2] for incident in incidents}) == ["closed"] * 5 + ["open"] * 5
+    readings = {(r.sensor, r.start_ns): r.windows for scored in expected for r in scored.readings}
 
     options = {
         "influx_url": influx.url,
@@ -125,7 +126,10 @@ def test_nothing_is_lost_or_changed(bundle, model, local_influx, tmp_path, seed)
                 result = results[row["sensor"], row["start_ns"]]
                 assert (row["verdict"], row["incident"] or None) == (result.verdict, result.incident)
                 assert alike([row["score"], row["novelty"]], [result.score, result.novelty])
-        assert {(incident["id"], incident["state"]) for incident in cluster.read(Topic.INCIDENTS)} == incidents
+        assert {(i["id"], i["state"], i["level"], i["revision"]) for i in cluster.read(Topic.INCIDENTS)} == incidents
+        eventually(
+            lambda: {(r["sensor"], r["start_ns"]): r["windows"] for r in cluster.read(Topic.READINGS)} == readings
+        )
         eventually(lambda: [row["state"] for row in influx.query("SELECT state FROM incidents")] == ["closed"] * 5)
         reports = {(r["partition"], r["offset"]) for r in cluster.read(Topic.REJECTED) if r["service"] == "features"}
         assert len(reports) == len(poison)

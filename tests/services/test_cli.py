@@ -34,11 +34,15 @@ def test_a_result_has_the_promised_fields(bundle, healthy):
     assert {"score", "novelty", "verdict", "alarm", "model"} <= second.keys()
 
 
-def test_an_unreadable_file_does_not_stop_the_others_and_the_highest_status_applies(bundle, tmp_path):
+def test_an_unreadable_file_does_not_stop_the_others_or_hide_an_alarm(bundle, healthy, tmp_path):
     broken = write_parquet(tmp_path / "broken.parquet", flight(30, damage=Damage("cut")))
-    done = judder("score", "--model", bundle, tmp_path / "absent.csv", broken, expect=2)
+    done = judder("score", "--model", bundle, tmp_path / "absent.csv", broken, expect=1)
     assert done.stderr == f"judder: {tmp_path}/absent.csv: No such file or directory\n"
     assert "broken.parquet" in done.stdout
+    short = write_parquet(tmp_path / "short.parquet", flight(1))
+    judder("score", "--model", bundle, tmp_path / "absent.csv", short, healthy, expect=2)
+    assert "not enough data" in judder("score", "--model", bundle, short, healthy, expect=4).stdout
+    assert "fine" in judder("score", "--model", bundle, healthy, expect=0).stdout
 
 
 def test_mistakes_get_one_clear_line(healthy, tmp_path):

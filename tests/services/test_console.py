@@ -43,7 +43,7 @@ def test_a_thousand_sensors_an_incident_feedback_and_retirement(cluster, bundle,
     cluster.run("retire", "worst")
     expect(page.locator("tr")).to_have_count(1000, timeout=60_000)
     assert metric(process, "judder_alarm", sensor="worst") is None
-    assert [incident["state"] for incident in cluster.read(Topic.INCIDENTS)] == ["open", "closed"]
+    assert [incident["state"] for incident in cluster.read(Topic.INCIDENTS)][-2:] == ["open", "closed"]
     process.kill()
     expect(page.locator("#lost")).to_be_visible(timeout=20_000)
 

@@ -120,7 +120,7 @@ def test_a_flood_and_a_wrong_clock_do_not_harm_a_neighbour(cluster, bundle, mode
     influx.query("ALTER RETENTION POLICY autogen ON judder DURATION 520w")
     cluster.serve("features", "scorer", "recorder", "--model", bundle)
     good, flood = BROKEN.cut(0, 16_000), flight(900, sensor="flood")
-    ancient = replace(good.cut(0, 2048), sensor="ancient", start_ns=10**18)
+    ancient = replace(flight(3).cut(0, 2048), sensor="ancient", start_ns=10**18)
     future = replace(good, sensor="future", start_ns=4 * 10**18)
     cluster.send([good.cut(0, 8000), ancient, *flood.split(40_000), future, good.cut(8000, 16_000)])
     query = "SELECT verdict, score FROM results WHERE sensor = 'simulated'"

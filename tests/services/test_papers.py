@@ -108,12 +108,13 @@ def test_cycle_mode_from_catalogue_to_a_live_result(cluster, tmp_path):
     (region,) = result["regions"]
     assert (result["verdict"], result["start_s"] + region["from_s"]) == ("fault", pytest.approx(truth.from_s, abs=0.15))
     assert region["band_hz"] == pytest.approx([1800, 2100], abs=160)
-    judder("score", "--model", model, tmp_path / "marked.parquet", "--report", tmp_path / "report.html")
+    judder("score", "--model", model, tmp_path / "marked.parquet", "--report", tmp_path / "report.html", expect=4)
     assert "Spectrogram and its reconstruction" in (tmp_path / "report.html").read_text()
 
     for service in "features", "scorer":
         cluster.serve(service, "--model", model, wait=False)
-    cluster.run("play", tmp_path / "new.parquet", tmp_path / "marked.parquet", "--sensor", "tower", "--speed", 0)
+    judder("simulate", "drop-tower", "--seconds", 10, "--seed", 6, "--out", tmp_path / "clean.parquet")
+    cluster.run("play", tmp_path / "clean.parquet", tmp_path / "marked.parquet", "--sensor", "tower", "--speed", 0)
     clean, marked = cluster.results("tower", 2)
     assert (clean["score"] < 1, marked["score"]) == (True, pytest.approx(result["score"], rel=1e-3))
 

@@ -10,7 +10,7 @@ def test_a_folder_gets_a_line_for_each_recording_and_a_report_that_works_offline
     write_parquet(tmp_path / "c-stuck.parquet", *spoil(flight(30), "stuck-axis"))
     write_parquet(tmp_path / "d-short.parquet", flight(1))
     (tmp_path / "c-torn.ulg").write_bytes(b"ULog")
-    done = judder("score", "--model", bundle, tmp_path, "--report", tmp_path / "report.html", expect=2)
+    done = judder("score", "--model", bundle, tmp_path, "--report", tmp_path / "report.html", expect=1)
     assert [line.split(".parquet")[1].split()[0] for line in done.stdout.splitlines()[1:]] == [
         "fine",
         "fault",

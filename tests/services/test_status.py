@@ -9,7 +9,8 @@ SETTINGS = Settings()
 def heard(verdicts, every_s):
     status = Status(0, 0)
     for number, verdict in enumerate(verdicts):
-        facts = {"reason": f"window {number}", "score": None, "novelty": None, "alarm": False, "incident": None}
+        facts = {"reason": f"window {number}", "score": None, "novelty": None, "alarm": False}
+        facts |= dict.fromkeys(("incident", "level", "notice", "impact"))
         status.note(SimpleNamespace(verdict=verdict, **facts), number * every_s)
     return status
 

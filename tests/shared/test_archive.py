@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from judder.archive import Archive, Journal
 from judder.archive.retention import prune
 from judder.errors import InputError
-from judder.messages.results import Incident
+from judder.messages.results import Incident, Notice
 from judder.moments import Span
 from judder.recordings import Recording
 from judder.storage import Store
@@ -77,6 +77,25 @@ def test_retention_keeps_incidents_recent_frames_and_late_logs(tmp_path):
     Journal(archive.store).record(incident(now_ns - 40 * DAY_NS + 60 * 10**9, now_ns - 39 * DAY_NS))
     assert prune(archive, keep_days=7, around_incidents_s=600) == 1
     assert [(now_ns - frame.start_ns) // DAY_NS for frame in archive.frames("simulated")] == [40, 30, 1]
+
+
+def test_the_journal_gives_the_last_revision_and_keeps_notices_apart(tmp_path):
+    journal = Journal(Store(str(tmp_path)))
+    revisions = [replace(incident(START_NS), revision=number) for number in (0, 10, 9)]
+    notice = Notice(
+        id="simulated-1",
+        sensor="simulated",
+        state="open",
+        start_ns=1,
+        opened_ns=2,
+        reason="",
+        model=None,
+        peak_novelty=2,
+    )
+    for episode in *revisions, notice:
+        journal.record(episode)
+    assert journal.incidents("simulated") == [revisions[1]]
+    assert journal.notices("simulated") == [notice]
 
 
 def test_a_repeated_opening_does_not_reopen_an_incident_and_feedback_needs_one(store_url):

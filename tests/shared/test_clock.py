@@ -33,7 +33,7 @@ def changed(row, stamp_ns):
 def assert_tone(recording):
     features = [item for batch in features_of(recording, Profile.for_rate(800.0, "x")) for item in batch]
     assert len(features) > 5
-    assert {int(item.arrays["spectrum"].argmax()) for item in features} == {128}
+    assert {int(item.spectrum.amplitudes.argmax()) for item in features} == {128}
     assert not any(item.window.timed_rate_hz for item in features)
 
 

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from judder.cycles.catalogue import catalogue, condition
-from judder.cycles.features import mend_spikes
 from judder.cycles.shape import learn_shape
 from judder.dsp import spectrogram
+from judder.dsp.glitches import mend_glitches
 from judder.errors import InputError
 from judder.messages.frames import Frame
 from judder.simulation.anomalies import Anomaly, inject
@@ -45,7 +45,7 @@ def test_a_spike_is_mended_and_neither_starts_a_cycle_nor_touches_the_rest():
         (r["start_s"], r["spikes"] + (r is ROWS[0])) for r in ROWS
     ]
     assert rows[0]["peak_ms2"] == ROWS[0]["peak_ms2"]
-    assert mend_spikes(flight(10).samples)[1] == 0
+    assert mend_glitches(flight(10).samples) == 0
 
 
 def test_steady_running_has_no_cycles():

@@ -11,11 +11,11 @@ import scipy.io
 import soundfile
 from nptdms import ChannelObject, TdmsWriter
 
-from judder.dsp.envelope import envelope_line
 from judder.errors import InputError
 from judder.inspection import inspect
 from judder.recordings import ReadOptions, Recording
 from judder.recordings.formats import find_recordings
+from judder.windowing.features import features_of
 from tests.support import DATA, flight, needs_recordings, write_parquet
 
 COUNTS = np.rint(1000 * np.sin(2 * np.pi * 100 * np.arange(2048) / 800 + np.arange(3)[:, None])).astype(int)
@@ -208,7 +208,8 @@ def test_public_files(name, options, rate_hz, rows, rms, gaps):
 @needs_recordings
 def test_the_envelope_of_a_public_inner_race_fault():
     (first, *_) = Recording(DATA / "files/cwru-inner-race.mat", ReadOptions(12000, columns="X105_DE_time"))
-    assert envelope_line(first.samples, rate_hz=12000)[0, 0] == pytest.approx(161.5, abs=0.5)
+    envelope = next(features_of([first], lambda _: None))[-1].long_view.envelope
+    assert (4 + envelope.amplitudes[0, 4:].argmax()) * envelope.bin_hz == pytest.approx(161.5, abs=0.5)
 
 
 @pytest.mark.parametrize("number", ["{}", '"{}"'])

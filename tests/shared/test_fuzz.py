@@ -94,7 +94,8 @@ def test_any_valid_frames_can_be_scored(model, fields):
     with warnings.catch_warnings(action="error"):
         for scored in score_frames(frames, model):
             assert all(np.isfinite([r.score or 0, r.novelty or 0, *r.rms_ms2]).all() for r in scored.results)
-            assert encode_lines(scored.results + scored.incidents)
+            messages = [*scored.results, *scored.episodes(), *scored.readings]
+            assert len(encode_lines(messages).splitlines()) == len(messages)
 
 
 @fuzz

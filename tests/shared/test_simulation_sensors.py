@@ -8,7 +8,6 @@ from judder.messages.frames import Frame
 from judder.simulation import (
     COARSE,
     MEMS,
-    MORE_SENSOR_FAULTS,
     Accelerometer,
     FlightPlan,
     Leg,
@@ -56,7 +55,7 @@ def test_a_busy_logger_loses_one_sample_in_sixteen():
     np.testing.assert_array_equal(lost(frame, lose_regularly(frame, from_s=2, to_s=5)), np.arange(1615, 4000, 16))
 
 
-@pytest.mark.parametrize("fault", MORE_SENSOR_FAULTS)
+@pytest.mark.parametrize("fault", ["changed-range", "unsigned", "repeated-buffer", "fallen-off"])
 def test_a_sensor_fault_leaves_the_conditions_and_the_original_alone(fault):
     frame = recorded()
     (spoilt,) = spoil(frame, fault)

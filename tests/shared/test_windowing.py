@@ -100,21 +100,21 @@ def test_faster_input_gives_the_features_of_the_profiles_rate(rate_hz):
     fast.samples += tone(470, rate_hz).samples
     ours, native = (next(features_of([frame], PROFILE))[1] for frame in (fast, tone(100, 800.0)))
     assert (ours.window.start_ns, ours.window.end_ns) == (native.window.start_ns, native.window.end_ns)
-    difference = ours.arrays["scalogram"].astype(int) - native.arrays["scalogram"]
+    difference = ours.image.astype(int) - native.image
     assert np.abs(difference[..., 4:-4]).max() <= 1
     assert ours.levels[0, Level.RMS] == pytest.approx(2.0, rel=0.01)  # levels keep what resampling takes away
 
 
 def test_levels_of_a_sine():
     levels = next(features_of([tone(50, 800.0)], PROFILE))[0].levels[2]
-    expected = 9.81, 2 / np.sqrt(2), 2, 1.5, 1000 * np.sqrt(2) / (2 * np.pi * 50)
-    figures = [Level.MEAN, Level.RMS, Level.PEAK, Level.KURTOSIS, Level.VELOCITY_RMS]
+    expected = 9.81, 2 / np.sqrt(2), 2, 1000 * np.sqrt(2) / (2 * np.pi * 50)
+    figures = [Level.MEAN, Level.RMS, Level.PEAK, Level.VELOCITY_RMS]
     np.testing.assert_allclose(levels[figures], expected, rtol=0.002)
 
 
 def test_axes_are_matched_by_name():
     turned = replace(WHOLE, axes="zxy", samples=WHOLE.samples[[2, 0, 1]])
-    images = [next(features_of([frame], PROFILE))[0].arrays["scalogram"] for frame in (WHOLE, turned)]
+    images = [next(features_of([frame], PROFILE))[0].image for frame in (WHOLE, turned)]
     np.testing.assert_array_equal(*images)
 
 

@@ -38,8 +38,8 @@ def refusal(*arguments, env=None, expect=2):
     return line
 
 
-def scored(bundle, path):
-    output = judder("score", "--model", bundle, "--format", "jsonl", path, expect=(0, 1)).stdout
+def scored(bundle, path, lines="jsonl"):
+    output = judder("score", "--model", bundle, "--format", lines, path, expect=(0, 1, 4)).stdout
     return [json.loads(line) for line in output.splitlines()]
 
 

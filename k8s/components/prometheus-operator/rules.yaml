@@ -8,12 +8,26 @@ spec:
     - name: judder-machines
       rules:
         - alert: JudderMachineFault
-          expr: max by (sensor, incident, reason) (max_over_time(judder_incident[2m]))
+          expr: max by (sensor, incident, level, reason) (max_over_time(judder_incident[2m]))
           for: 10s
           labels: {severity: critical}
           annotations:
-            summary: "{{ $labels.sensor }} is getting worse: {{ $labels.reason }}"
+            summary: "{{ $labels.sensor }} is getting worse ({{ $labels.level }}): {{ $labels.reason }}"
             runbook: docs/runbooks.md#juddermachinefault
+        - alert: JudderMachineChanged
+          expr: max by (sensor, notice, reason) (max_over_time(judder_notice[2m]))
+          for: 10s
+          labels: {severity: warning}
+          annotations:
+            summary: "{{ $labels.sensor }} has changed, and is no louder: {{ $labels.reason }}"
+            runbook: docs/runbooks.md#juddermachinechanged
+        - alert: JudderHardImpact
+          expr: max by (sensor) (max_over_time(judder_impact_ms2[2m]))
+          for: 10s
+          labels: {severity: warning}
+          annotations:
+            summary: "{{ $labels.sensor }} took a blow of {{ $value | printf \"%.0f\" }} m/s²"
+            runbook: docs/runbooks.md#judderhardimpact
         - alert: JudderSensorFault
           expr: max by (sensor, reason) (max_over_time(judder_concern{verdict="sensor_fault"}[2m]))
           for: 3m
@@ -29,7 +43,7 @@ spec:
             summary: "{{ $labels.sensor }} should be reporting, and has been silent for {{ $value | humanizeDuration }}"
             runbook: docs/runbooks.md#juddersensorsilent
         - alert: JudderBaselineDoesNotFit
-          expr: max by (sensor, verdict, reason) (max_over_time(judder_concern{verdict!="sensor_fault"}[2m]))
+          expr: max by (sensor, verdict, reason) (max_over_time(judder_concern{verdict=~"unfamiliar|no_model"}[2m]))
           for: 30m
           labels: {severity: warning}
           annotations:

@@ -13,7 +13,7 @@ from judder.messages.results import Diagnosis
 from judder_models.bundle import CLASSIFIER, Bundle, ClassifierCard
 from judder_models.classification.examples import DOMAINS, HEALTHY, Examples, centred, views
 from judder_models.classification.fitting import consult, fit_classifier
-from judder_models.detection.default.novelty import whitening_of
+from judder_models.detection.mahalanobis import whitening_of
 from judder_models.networks.classifier import Classifier
 from judder_models.training.loop import Progress, Schedule
 

@@ -41,7 +41,7 @@ def gather(
     for entry, frames in recordings:
         own, segmenter, free_ns, stride, seen = [], Segmenter(), -1, 1, 0
         for frame in _from_zero(entry.clip(frames)):
-            for window, raw, _ in segmenter.push(frame, apart):
+            for window, raw, *_ in segmenter.push(frame, apart):
                 if window.whole and window.start_ns >= free_ns and np.isfinite(raw).all():
                     if seen % stride == 0:
                         own.append(

@@ -1,21 +1,34 @@
-"""Which windows of a healthy recording show the machine running steadily. No level is fixed: all is relative."""
+"""Which windows show the machine running steadily. No level is fixed: all is relative."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 from scipy.ndimage import median_filter
 
 from judder.arrays import Array
-from judder.messages.features import Features, Level
+from judder.dsp.vibration import KNOCK_RATIO, holds_knock
+from judder.messages.features import DRIVES, Features, Vibration
 
 IDLE_DB = 10.0  # this far below the quietest running, a machine is off, starting or stopping
 _APART_DB = 15.0
 _LINE_DB = 10.0
 
 
-def level_db(item: Features, level: Level = Level.RMS) -> float:
-    figures = item.arrays["band_levels"][:, level]
-    return float(10 * np.log10(figures @ figures + 1e-30))
+def level_db(item: Features, figure: Vibration = Vibration.RMS) -> float:
+    """Return a figure of all axes together, in dB re 1 m/s²."""
+    return 20 * math.log10(math.hypot(*item.vibration[:, figure].tolist()) + 1e-15)
+
+
+def is_knocked(item: Features) -> bool:
+    """One knock fills the whole spectrum, and says nothing of the machine's state."""
+    return holds_knock(item.vibration) or (item.long_view is not None and item.long_view.knocked)
+
+
+def is_steady(item: Features) -> bool:
+    """Say whether the window is about as loud all through, as a knock, a ring-down, a start and a stop are not."""
+    swing_db = level_db(item, Vibration.LOUDEST_RMS) - level_db(item, Vibration.QUIETEST_RMS)
+    return swing_db < 20 * math.log10(KNOCK_RATIO) and not is_knocked(item)
 
 
 def overall_rms(features: Sequence[Features]) -> Array:
@@ -32,7 +45,7 @@ def running(features: Sequence[Features]) -> Array:
     """Mark the windows that are neither idle, nor next to idle ones, nor caught in a jump of speed."""
     idle = np.zeros(len(features), bool)
     jumping = idle.copy()
-    for name in "throttle", "rpm":
+    for name in DRIVES:
         values = np.array([item.window.conditions.get(name, np.nan) for item in features])
         swings = np.ptp([item.window.ranges.get(name, (0, 0)) for item in features], axis=1)
         if (values > 0).any():
@@ -56,16 +69,23 @@ def widen(mask: Array, follows: Array) -> Array:
 
 def _quiet(features: Sequence[Features]) -> Array:
     """Split the levels in two. The quiet part is idle if it lies far below, and is the smaller part or has no lines."""
-    levels = np.array([level_db(item, Level.MEDIAN_RMS) for item in features])
+    levels = np.array([level_db(item, Vibration.MEDIAN_RMS) for item in features])
     nothing = np.zeros(len(levels), bool)
     if len(levels) < 2:
         return nothing
-    ordered, below = np.sort(levels), np.arange(1, len(levels))
-    sums = np.cumsum(ordered - ordered.mean())[:-1]
-    quiet = levels <= ordered[np.argmax(sums**2 / below / (len(levels) - below))]  # Otsu's threshold
-    if quiet.all() or np.quantile(levels[~quiet], 0.2) - np.median(levels[quiet]) < _APART_DB:
+    is_blow = (levels > np.median(levels)) & ~np.array([is_steady(item) for item in features])
+    ordered = np.sort(levels[~is_blow])  # a landing must not pass for the running
+    if len(ordered) < 2:
         return nothing
-    spectra = [features[i].arrays["spectrum"].astype(float) ** 2 for i in np.flatnonzero(quiet)[:256]]
-    heights = 10 * np.log10(np.median(spectra, axis=0).sum(axis=0)[3:] + 1e-30)
+    below = np.arange(1, len(ordered))
+    sums = np.cumsum(ordered - ordered.mean())[:-1]
+    split = int(np.argmax(sums**2 / below / (len(ordered) - below))) + 1  # Otsu's threshold
+    if np.quantile(ordered[split:], 0.2) - np.median(ordered[:split]) < _APART_DB:
+        return nothing
+    quiet = levels < (ordered[split - 1] + ordered[split]) / 2
+    spectra = [spectrum.amplitudes for i in np.flatnonzero(quiet)[:256] if (spectrum := features[i].spectrum)]
+    bins = min(amplitudes.shape[1] for amplitudes in spectra)
+    powers = [np.square(amplitudes[:, 3:bins], dtype=float).sum(axis=0) for amplitudes in spectra]
+    heights = 10 * np.log10(np.median(powers, axis=0) + 1e-30)
     has_lines = (heights - median_filter(heights, 21)).max() > _LINE_DB
     return quiet if quiet.mean() < 0.5 or not has_lines else nothing

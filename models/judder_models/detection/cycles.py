@@ -4,8 +4,6 @@ One limit for the whole spectrogram is too tight where healthy cycles vary and t
 region is judged against its own spread.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 from scipy import ndimage
 
@@ -15,8 +13,18 @@ from judder.messages.features import Features, Window
 from judder.messages.results import Evidence, Region
 from judder.windowing.profile import Profile
 from judder_models.detection.cycle_limits import healthy_limit, region_limits
-from judder_models.detection.default.novelty import whitening_of
-from judder_models.detection.observations import Calibration, Division, Finding, Memory, Observations, too_slow
+from judder_models.detection.health import Health
+from judder_models.detection.mahalanobis import whitening_of
+from judder_models.detection.observations import (
+    NOT_COMPARABLE,
+    Calibration,
+    Division,
+    Finding,
+    Memory,
+    Misfit,
+    Observations,
+    too_slow,
+)
 
 _PATCH = (3, 5)  # rows and columns over which the difference is averaged
 _DB = 20 / np.log(10)
@@ -77,14 +85,9 @@ class CycleDetector:
             "latent_whitening": np.ascontiguousarray(whitening * sensitivity / distance_limit),
             "error_limits": np.array(error_limits) / sensitivity,
         }
-        lengths_s = [(item.window.end_ns - item.window.start_ns) / 1e9 for item in healthy.features]
+        lengths_s = [item.window.duration_s for item in healthy.features]
         baseline["lengths_s"] = np.array([min(lengths_s), max(lengths_s)])
         return Calibration(baseline, {"duration_s": (min(lengths_s), max(lengths_s))}, _warnings(limits))
-
-    def assess(self, observed: Observations, memories: Sequence[Memory]) -> list[Finding]:
-        return list(
-            map(self._judge, observed.features, observed.live, observed.error, observed.residual, observed.latent)
-        )
 
     def usual_bands_db(self, window: Window) -> None:
         return None
@@ -92,10 +95,12 @@ class CycleDetector:
     def _choose(self, regional: float, mean: float, maximum: float, latent: float) -> float:
         return regional
 
-    def _judge(self, item: Features, live: Array, error: float, residual: Floats, latent: Floats) -> Finding:
-        baseline, seconds = self._baseline, (item.window.end_ns - item.window.start_ns) / 1e9
-        if not live.all():
-            return Finding(None, None)
+    def assess(self, item: Features, health: Health, misfit: Misfit | None, memory: Memory) -> Finding:
+        if misfit is None or health.gravity_ratio != 1:
+            return NOT_COMPARABLE
+        error, residual, latent = misfit
+        baseline = self._baseline
+        seconds = item.window.duration_s
         shortest_s, longest_s = baseline["lengths_s"]
         reason = too_slow(item, self._profile)
         if not 0.8 * shortest_s <= seconds <= 1.25 * longest_s:

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cache
-from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 import msgspec
@@ -13,15 +13,22 @@ from judder.arrays import Array, Floats
 from judder.dsp import row_frequencies
 from judder.messages.features import Features
 from judder.messages.frames import Frame
-from judder.messages.results import Bands, Incident, Result
-from judder.windowing.features import features_of
+from judder.messages.readings import Reading
+from judder.messages.results import Bands, Incident, Notice, Result
+from judder.windowing.features import features_of, select_axes
 from judder_models.bundle import NETWORK, Bundle
 from judder_models.classification.diagnosis import Diagnoser
 from judder_models.detection import health
+from judder_models.detection.activity import is_knocked, is_steady
 from judder_models.detection.catalogue import method_named
-from judder_models.detection.incidents import Persistence
-from judder_models.detection.observations import Finding, Memory, Observations, bands_db
-from judder_models.detection.verdicts import result_of
+from judder_models.detection.impacts import find_impact
+from judder_models.detection.incidents import Persistence, Weighing
+from judder_models.detection.indicators import Subject, table_at
+from judder_models.detection.notices import Changes
+from judder_models.detection.observations import Finding, Memory, Misfit, bands_db
+from judder_models.detection.readings import OpenReading
+from judder_models.detection.tally import weight_of
+from judder_models.detection.verdicts import apply_zones, result_of
 from judder_models.networks.base import Network
 from judder_models.networks.building import load_network
 
@@ -32,21 +39,27 @@ class Model:
     """A bundle made ready to run. Bundles with the same network share one copy of it."""
 
     def __init__(self, bundle: Bundle) -> None:
-        self.id, self.profile = bundle.card.id, bundle.card.profile
-        self.zones_mm_s = bundle.card.zones_mm_s
-        digest = bundle.card.sha256[NETWORK]
+        card = bundle.card
+        self.id = card.id
+        self.profile = card.profile
+        self.zones_mm_s = card.zones_mm_s
+        digest = card.sha256[NETWORK]
         self.network = _networks[digest] = _networks.get(digest) or load_network(bundle)
-        self.detector = method_named(bundle.card.detector).detector(self.profile, bundle.baseline)
-        self.sensor = health.SensorBaseline(*bundle.baseline["sensor"].tolist())
-        classifier = bundle.card.classifier
-        self.diagnoser = Diagnoser(classifier, self.profile.axes, bundle.baseline) if classifier else None
+        self.detector = method_named(card.detector).detector(self.profile, bundle.baseline)
+        self.sensor = health.SensorBaseline.from_arrays(bundle.baseline)
+        self.diagnoser = Diagnoser(card.classifier, self.profile.axes, bundle.baseline) if card.classifier else None
 
-    def bands(self, item: Features) -> Bands:
-        hz, usual = row_frequencies(rate_hz=self.profile.rate_hz), self.detector.usual_bands_db(item.window)
-        levels, baseline = (
-            None if a is None else a.astype(float).round(1).tolist() for a in (bands_db(item, self.profile), usual)
+    def bands(self, item: Features) -> Bands | None:
+        """Return the window's scalogram rows beside the baseline's, if it has a scalogram."""
+        if item.image is None or self.profile.cycle:
+            return None
+        usual_db = self.detector.usual_bands_db(item.window)
+        return Bands(
+            axes=self.profile.axes,
+            hz=row_frequencies(rate_hz=self.profile.rate_hz).round(2).tolist(),
+            levels_db=bands_db(item, self.profile).astype(float).round(1).tolist(),
+            baseline_db=None if usual_db is None else usual_db.astype(float).round(1).tolist(),
         )
-        return Bands(self.profile.axes, hz.round(2).tolist(), levels or [], baseline)
 
 
 class Context(msgspec.Struct):
@@ -54,23 +67,50 @@ class Context(msgspec.Struct):
 
     model: str | None = None
     latents: list[Floats] = []
-    memory: Memory = {}
+    memory: Memory = msgspec.field(default_factory=Memory)
+    sensor: health.SensorMemory = msgspec.field(default_factory=health.SensorMemory)
     samples: Array | None = None  # the latest, for a classifier
 
 
 class Track(msgspec.Struct):
-    """The scoring state of one sensor. An open incident outlives a change of model; the context does not."""
+    """The scoring state of one sensor. An open incident or notice outlives a change of model; the context does not."""
 
     context: Context = msgspec.field(default_factory=Context)
     persistence: Persistence = msgspec.field(default_factory=Persistence)
+    changes: Changes = msgspec.field(default_factory=Changes)
+    reading: OpenReading | None = None
+
+    def pause(self) -> list[Reading]:
+        """Return the open reading as it stands, since no more windows are coming for now."""
+        reading = self.reading and self.reading.send()
+        return [reading] if reading else []
 
 
-class Scored(NamedTuple):
-    """A result for each window, and the incidents that opened or closed."""
+@dataclass
+class Scored:
+    """A result for each window, the incidents and notices that are to be sent, and the readings that ended."""
 
-    features: Sequence[Features]
-    results: list[Result]
-    incidents: list[Incident]
+    features: list[Features] = field(default_factory=list)
+    results: list[Result] = field(default_factory=list)
+    incidents: list[Incident] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
+    readings: list[Reading] = field(default_factory=list)
+
+    def episodes(self) -> list[Incident | Notice]:
+        return [*self.incidents, *self.notices]
+
+    def by_sensor(self) -> dict[str, "Scored"]:
+        parts: dict[str, Scored] = defaultdict(Scored)
+        for item, result in zip(self.features, self.results, strict=True):
+            parts[result.sensor].features.append(item)
+            parts[result.sensor].results.append(result)
+        for incident in self.incidents:
+            parts[incident.sensor].incidents.append(incident)
+        for notice in self.notices:
+            parts[notice.sensor].notices.append(notice)
+        for reading in self.readings:
+            parts[reading.sensor].readings.append(reading)
+        return parts
 
 
 class _Case:
@@ -79,65 +119,113 @@ class _Case:
     def __init__(self, item: Features, track: Track, model: Model | None) -> None:
         if track.context.model != item.window.model:
             track.context = Context(item.window.model)
-        self.item, self.context, self.persistence, self.model = item, track.context, track.persistence, model
-        usual = (model.profile.axes, model.sensor) if model else (item.window.axes, health.SensorBaseline())
-        self.health = health.check(item, *usual)
-        self.finding = Finding(None, None) if model else None
-        if model and model.diagnoser and item.window.whole:
-            earlier, samples = self.context.samples, item.arrays["samples"]
-            if earlier is not None and item.window.follows:
-                samples = np.hstack([earlier, samples[:, -model.profile.hop_samples :]])
-            self.context.samples = samples[:, -model.diagnoser.card.window_samples :].copy()
-        self._samples = self.context.samples
+        self.item = item
+        self.track = track
+        self.context = track.context  # a later window of this batch may give the track another
+        self.model = model
+        self.axes = model.profile.axes if model else item.window.axes
+        self.usual = model.sensor if model else health.SensorBaseline()
+        self.health = health.check(item, self.axes, self.usual, self.context.sensor)
+        self.misfit: Misfit | None = None
 
-    def illustrate(self, incident: Incident) -> None:
-        if self.model and not self.model.profile.cycle:
-            incident.bands = self.model.bands(self.item)
-        if self.model and self.model.diagnoser and self._samples is not None:
-            samples = self._samples.astype(np.float32) * np.float32(self.model.profile.reference_ms2)
+    def finish(self, scored: Scored) -> None:
+        """Judge the window, and add to `scored` all that follows from it."""
+        finding = self._finding()
+        result = result_of(self.item, finding, self.health)
+        is_cycle = self.model is not None and self.model.profile.cycle is not None
+        knocked = not is_cycle and is_knocked(self.item)
+        if not is_cycle:
+            result.impact = find_impact(self.item, self.axes, self.health, self.usual)
+        if self.model and self.model.zones_mm_s:
+            apply_zones(result, self.axes, self.health, self.model.zones_mm_s, knocked=knocked)
+        scored.results.append(result)
+
+        self._keep_samples()
+        if incident := self.track.persistence.step(result, self._weighing(result, finding, is_cycle)):
+            self._illustrate(incident)
+            scored.incidents.append(incident)
+        if notice := self.track.changes.step(result, self.item.window):
+            if self.model and notice.state == "open":
+                notice.bands = self.model.bands(self.item)
+            scored.notices.append(notice)
+        scored.readings += self._extend_reading(result, finding)
+
+    def _finding(self) -> Finding | None:
+        if self.model is None:
+            return None
+        if not any(self.health.live):
+            return Finding(None, None)
+        return self.model.detector.assess(self.item, self.health, self.misfit, self.context.memory)
+
+    def _weighing(self, result: Result, finding: Finding | None, is_cycle: bool) -> Weighing:
+        windows = 1.0 if is_cycle else weight_of(self.item.window)
+        if finding is None or result.verdict != "fault":
+            return Weighing(windows)
+        severity = (result.score or 1.0) if finding.is_amplitude else 1.0
+        return Weighing(windows, finding.onset_ns, severity, is_steady(self.item))
+
+    def _keep_samples(self) -> None:
+        samples = self.item.samples
+        if not self.model or not self.model.diagnoser or samples is None:
+            return
+        if self.context.samples is not None and self.item.window.follows:
+            samples = np.hstack([self.context.samples, samples[:, -self.model.profile.hop_samples :]])
+        self.context.samples = samples[:, -self.model.diagnoser.card.window_samples :].copy()
+
+    def _illustrate(self, incident: Incident) -> None:
+        if not self.model or incident.state != "open":
+            return
+        incident.bands = self.model.bands(self.item) or incident.bands
+        if self.model.diagnoser and self.context.samples is not None:
+            samples = self.context.samples.astype(np.float32) * np.float32(self.model.profile.reference_ms2)
             incident.diagnosis = self.model.diagnoser.diagnose(samples, self.health.live)
+
+    def _extend_reading(self, result: Result, finding: Finding | None) -> list[Reading]:
+        """Return the reading that this window comes after, if it starts a new one."""
+        track = self.track
+        ended = []
+        if not track.reading or not track.reading.takes(result):
+            ended = track.pause()
+            rate_hz = self.model.profile.rate_hz if self.model else self.item.window.rate_hz
+            track.reading = OpenReading.starting_with(result, rate_hz, self.model.zones_mm_s if self.model else None)
+        track.reading.add(self.item, result, self._powers(result, finding, track.reading.rate_hz))
+        return ended
+
+    def _powers(self, result: Result, finding: Finding | None, rate_hz: float) -> Array | None:
+        """Return the indicators on the window's own axes, if they are the machine's."""
+        if self.health.rough or self.health.gravity_ratio != 1 or result.impact or result.verdict == "idle":
+            return None
+        if finding and finding.powers is not None and self.axes == result.axes:
+            powers = finding.powers
+        else:
+            powers = table_at(rate_hz).powers(Subject(self.item, result.axes, rate_hz, result.shaft_hz))
+        if all(self.health.live):
+            return powers
+        return np.asarray(powers * select_axes(np.array(self.health.live), self.axes, result.axes, dimension=0))
 
 
 def score(features: Sequence[Features], tracks: Sequence[Track], models: Sequence[Model | None]) -> Scored:
     """Score windows in order, each with its sensor's track and its model."""
     cases = list(map(_Case, features, tracks, models))
-    by_network: dict[Network, dict[Model, list[_Case]]] = defaultdict(lambda: defaultdict(list))
+    by_network: dict[Network, list[_Case]] = defaultdict(list)
     for case in cases:
-        if case.model and any(case.health.live):
-            by_network[case.model.network][case.model].append(case)
-    for network, by_model in by_network.items():
-        _assess(network, by_model)
-
-    scored = Scored(features, [], [])
+        if case.model and all(case.health.live) and not case.health.rough:
+            by_network[case.model.network].append(case)
+    for network, seen in by_network.items():  # one pass serves all the baselines that share a network
+        errors, residuals, latents = network.misfit([c.item for c in seen], [c.context.latents for c in seen])
+        for case, misfit in zip(seen, map(Misfit, errors.tolist(), residuals, latents), strict=True):
+            case.misfit = misfit
+    scored = Scored(list(features))
     for case in cases:
-        scored.results.append(
-            result_of(case.item, case.finding, case.health, case.model.zones_mm_s if case.model else None)
-        )
-        if incident := case.persistence.step(scored.results[-1], case.finding and case.finding.onset_ns):
-            if incident.state == "open":
-                case.illustrate(incident)
-            scored.incidents.append(incident)
+        case.finish(scored)
     return scored
 
 
-def _assess(network: Network, by_model: dict[Model, list[_Case]]) -> None:
-    """One pass of the network serves all the baselines that share it."""
-    every = [case for cases in by_model.values() for case in cases]
-    error, residual, latent = network.misfit([case.item for case in every], [case.context.latents for case in every])
-    live, start = np.array([case.health.live for case in every]), 0
-    for model, cases in by_model.items():
-        rows, start = slice(start, start + len(cases)), start + len(cases)
-        observed = Observations(
-            model.profile, [case.item for case in cases], live[rows], error[rows], residual[rows], latent[rows]
-        )
-        for case, finding in zip(
-            cases, model.detector.assess(observed, [c.context.memory for c in cases]), strict=True
-        ):
-            case.finding = finding
-
-
 def score_frames(frames: Iterable[Frame], model: Model | Callable[[str], Model | None]) -> Iterator[Scored]:
-    """Score frames from a fresh start, batch by batch. `model` may be a function of the sensor's id."""
+    """Score frames from a fresh start, batch by batch. `model` may be a function of the sensor's id.
+
+    The last batch has no windows, only the readings that the end of the frames ended.
+    """
     model_of = cache(lambda sensor: model if isinstance(model, Model) else model(sensor))
     tracks: dict[str, Track] = defaultdict(Track)
     for features in features_of(frames, lambda sensor: getattr(model_of(sensor), "profile", None)):
@@ -145,3 +233,4 @@ def score_frames(frames: Iterable[Frame], model: Model | Callable[[str], Model |
         for item, chosen in zip(features, models, strict=True):
             item.window.model = chosen.id if chosen else None
         yield score(features, [tracks[item.window.sensor] for item in features], models)
+    yield Scored(readings=[reading for track in tracks.values() for reading in track.pause()])

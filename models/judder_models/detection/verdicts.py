@@ -1,19 +1,16 @@
-"""One verdict from a detector's finding and the sensor's health."""
+"""One verdict from a detector's finding, the velocity's zone and the sensor's health."""
 
-from bisect import bisect
 from functools import lru_cache
-from typing import Final
 
 import numpy as np
 
-from judder.dsp.levels import OCTAVES
+from judder.dsp.spectra import OCTAVES
 from judder.messages.features import Features, Level
 from judder.messages.results import Result, Verdict
 from judder_models.detection.health import Health
 from judder_models.detection.observations import Finding
+from judder_models.detection.zones import Zones, zone_of
 
-Zones = tuple[float, float, float]  # the velocities at which zones B, C and D begin
-_ZONES: Final = ("A", "B", "C", "D")
 _FIGURES = np.array([Level.RMS, Level.PEAK, Level.VELOCITY_RMS])
 
 
@@ -27,22 +24,15 @@ def decide(finding: Finding | None, health: Health) -> tuple[Verdict, str | None
         return "no_model", None
     if finding.state != "running":
         return finding.state, finding.reason
-    return ("changed", finding.reason) if (finding.novelty or 0) > 1 else ("normal", None)
+    return "changed" if (finding.novelty or 0) > 1 else "normal", finding.reason
 
 
-@lru_cache(maxsize=256)
-def _octave_names(rate_hz: float) -> list[str]:
-    """Two digits, so that a rate that wobbles does not make new names."""
-    return [f"{float(f'{rate_hz / 2**octave:.2g}'):g}" for octave in range(OCTAVES, 0, -1)]
-
-
-def result_of(item: Features, finding: Finding | None, health: Health, zones_mm_s: Zones | None = None) -> Result:
+def result_of(item: Features, finding: Finding | None, health: Health) -> Result:
     window = item.window
     verdict, reason = decide(finding, health)
     if verdict == "no_model" and window.model:
         reason = f"the scorer cannot load bundle {window.model}"
     rms, peak, velocity = item.levels.take(_FIGURES, 1).T.astype(float).round(6).tolist()
-    measured = item.velocity_band_hz and verdict != "sensor_fault"
     return Result(
         sensor=window.sensor,
         start_ns=window.start_ns,
@@ -54,7 +44,8 @@ def result_of(item: Features, finding: Finding | None, health: Health, zones_mm_
         reason=reason,
         evidence=finding and finding.evidence,
         regions=tuple(finding.regions) if finding else (),
-        shaft_hz=finding and finding.shaft_hz,
+        rising=finding is not None and finding.rising,
+        shaft_hz=(finding and finding.shaft_hz) or window.given_shaft_hz,
         conditions=window.conditions,
         axes=window.axes,
         rms_ms2=rms,
@@ -63,8 +54,36 @@ def result_of(item: Features, finding: Finding | None, health: Health, zones_mm_
         velocity_mm_s=velocity if item.velocity_band_hz else None,
         velocity_band_hz=item.velocity_band_hz,
         octaves_ms2=dict(zip(_octave_names(window.rate_hz), item.octaves_ms2, strict=False)),
-        zone=_ZONES[bisect(zones_mm_s, max(velocity))] if zones_mm_s and measured else None,
         lost_samples=window.lost_samples,
+        glitches=item.glitches,
         replay=window.replay is not None,
         overwrite=window.replay is not None and window.replay.overwrite,
     )
+
+
+def apply_zones(result: Result, axes: str, health: Health, zones: Zones, *, knocked: bool) -> None:
+    """Give a result its zone, from the live ones of these axes. Zones C and D are faults, whatever the baseline says.
+
+    The velocity of a knock is not the machine's, so a window that is `knocked` has no zone.
+    """
+    if not result.velocity_mm_s or knocked or health.rough or health.gravity_ratio != 1:
+        return
+    live_axes = [axis for axis, is_live in zip(axes, health.live, strict=True) if is_live]
+    velocities = [pair for pair in zip(result.velocity_mm_s, result.axes, strict=True) if pair[1] in live_axes]
+    if not velocities:
+        return
+    velocity_mm_s, axis = max(velocities)
+    zone = zone_of(velocity_mm_s, result.velocity_band_hz, result.shaft_hz, zones)
+    if zone in ("C", "D"):
+        words = f"velocity RMS {velocity_mm_s:.1f} mm/s on axis {axis} is in zone {zone}"
+        others = result.reason if result.verdict == "fault" else health.problem
+        result.reason = "; ".join(filter(None, (words, others)))
+        result.score = max(result.score or 0.0, velocity_mm_s / zones[1])
+        result.verdict = "fault"
+    result.zone = zone if result.verdict != "sensor_fault" else None
+
+
+@lru_cache(maxsize=256)
+def _octave_names(rate_hz: float) -> list[str]:
+    """Two digits, so that a rate that wobbles does not make new names."""
+    return [f"{float(f'{rate_hz / 2**octave:.2g}'):g}" for octave in range(OCTAVES, 0, -1)]

@@ -11,9 +11,10 @@ from judder.windowing.profile import Profile
 from judder_models.bundle import Bundle
 from judder_models.detection.activity import overall_rms
 from judder_models.detection.health import Health
-from judder_models.detection.incidents import Persistence
+from judder_models.detection.incidents import Persistence, Weighing
 from judder_models.detection.observations import Finding
 from judder_models.detection.scorer import Model, score_frames
+from judder_models.detection.tally import weight_of
 from judder_models.detection.verdicts import result_of
 
 Contender = Callable[[Iterable[Frame]], list[Result]]
@@ -34,7 +35,7 @@ def from_scores(scores: Scores, profile: Profile) -> Contender:
             if whole := [item for item in batch if item.window.whole]:
                 for item, score in zip(whole, scores(whole).tolist(), strict=True):
                     results.append(result_of(item, Finding(score, score), Health(None, [])))
-                    persistence.step(results[-1])
+                    persistence.step(results[-1], Weighing(weight_of(item.window)))
         return results
 
     return run

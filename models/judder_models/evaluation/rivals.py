@@ -28,7 +28,7 @@ def shallow_errors(name: str, training: Sequence[Features], seed: int) -> Errors
     """Both take the mean of each scalogram row."""
 
     def rows(features: Sequence[Features]) -> Array:
-        return np.array([item.arrays["scalogram"].mean(axis=-1).ravel() for item in features])
+        return np.array([item.stored_image().mean(axis=-1).ravel() for item in features])
 
     fitted = rows(training[:: len(training) // 2000 + 1])
     if name == "isolation-forest":

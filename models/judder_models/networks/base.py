@@ -15,7 +15,7 @@ from judder_models.networks.pixels import interleave, mean_differences
 np.empty(30 << 20, np.uint8)
 
 
-class Misfit(NamedTuple):
+class Misfits(NamedTuple):
     """How each window differs from its reconstruction, in natural logarithms of amplitude."""
 
     error: Floats  # (n,): the mean absolute difference
@@ -26,14 +26,14 @@ class Misfit(NamedTuple):
 class Network(nn.Module):
     """`histories[i]` holds the recent latents of window i's sensor, and is updated."""
 
-    image: str  # the array of the features that it rebuilds
+    image: str  # what the images that it rebuilds are called
     mean_image: Tensor
 
     def stored_images(self, features: Sequence[Features]) -> Tensor:
-        axes, rows, columns = features[0].arrays[self.image].shape
+        axes, rows, columns = features[0].stored_image().shape
         stored = np.empty((len(features), rows, columns, axes), np.uint8)
         for item, out in zip(features, stored, strict=True):
-            interleave(np.array(item.arrays[self.image], np.uint8), out)
+            interleave(item.stored_image(), out)
         return torch.from_numpy(stored).permute(0, 3, 1, 2)
 
     def prepare(self, stored: Tensor) -> Tensor:
@@ -56,10 +56,10 @@ class Network(nn.Module):
         raise NotImplementedError
 
     def compare(self, images: Tensor, rebuilt: Tensor) -> tuple[Floats, Floats]:
-        """Return the error and the residual of a `Misfit`."""
+        """Return the error and the residual of a `Misfits`."""
         return mean_differences(*(batch.permute(0, 2, 3, 1).contiguous().numpy() for batch in (images, rebuilt)))
 
     @torch.inference_mode()
-    def misfit(self, features: Sequence[Features], histories: Sequence[list[Floats]]) -> Misfit:
+    def misfit(self, features: Sequence[Features], histories: Sequence[list[Floats]]) -> Misfits:
         images, rebuilt, latents = self.reconstruct(features, histories)
-        return Misfit(*self.compare(images, rebuilt), latents.numpy())
+        return Misfits(*self.compare(images, rebuilt), latents.numpy())

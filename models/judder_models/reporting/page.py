@@ -21,7 +21,7 @@ MOST_PICTURED = 12
 def by_urgency(stories: Sequence[Story]) -> list[Story]:
     def urgency(story: Story) -> tuple[int, float]:
         worst = story.summary.worst
-        return get_args(Word).index(story.summary.conclude()[0]), -((worst and worst.score) or 0)
+        return get_args(Word).index(story.conclude()[0]), -((worst and worst.score) or 0)
 
     return sorted(stories, key=urgency)
 
@@ -43,8 +43,8 @@ def _pictures(story: Story) -> Iterator[tuple[str, bytes]]:
     if story.model and story.worst:
         item, profile = story.worst[-1], story.model.profile
         at = f"at {story.seconds(item.window.start_ns):.1f} s"
-        if not profile.cycle:
-            yield f"Spectrum against the baseline, {at}", plots.spectrum(story.model.bands(item))
+        if bands := story.model.bands(item):
+            yield f"Spectrum against the baseline, {at}", plots.spectrum(bands)
         history: list[Floats] = []
         *images, _ = story.model.network.reconstruct(story.worst, [history] * len(story.worst))
         seen, rebuilt = (np.asarray(image[-1] + story.model.network.mean_image) for image in images)

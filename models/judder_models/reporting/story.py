@@ -1,17 +1,17 @@
 """What a report needs of one recording, gathered as it is scored, in memory that does not grow with its length."""
 
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from copy import deepcopy
 
 import numpy as np
-from msgspec.structs import replace
 
 from judder.arrays import Array
 from judder.messages.features import Features
 from judder.messages.frames import Frame
 from judder.messages.results import Region, Result
 from judder_models.detection.scorer import Model, Scored, score_frames
-from judder_models.detection.summary import Summary
+from judder_models.detection.summary import Summary, Word
 from judder_models.networks.sequences import SEQUENCE_WINDOWS
 
 _MOST_POINTS = 1500
@@ -50,7 +50,9 @@ class Story:
 
     def __init__(self, name: str, model: Model | None, *, pictured: bool) -> None:
         self._pictured = pictured
-        self.name, self.model, self.summary = name, model, Summary()
+        self.name = name
+        self.model = model
+        self.summary = Summary(rests=model is not None and model.profile.cycle is not None)
         self.origin_ns: int | None = None
         self.waveform, self.scores = Trace(), Trace()  # x, y, z and throttle; score and novelty
         self.running: list[Result] = []  # an even sample
@@ -72,18 +74,20 @@ class Story:
     def seconds(self, unix_ns: int) -> float:
         return (unix_ns - (self.origin_ns or 0)) / 1e9
 
+    def conclude(self) -> tuple[Word, str]:
+        return self.summary.conclude(self.origin_ns)
+
     def add(self, scored: Scored) -> None:
-        self.summary.add(scored.results, scored.incidents)
-        if not self._pictured:
+        self.summary.add(scored.results, scored.incidents, scored.notices)
+        if not self._pictured or not scored.results:
             return
         times_s = np.array([self.seconds((r.start_ns + r.end_ns) // 2) for r in scored.results])
         self.scores.add(times_s, np.array([(r.score, r.novelty) for r in scored.results], float).T)
         for item, result in zip(scored.features, scored.results, strict=True):
-            if result.score is None:
+            if result.score is None or item.image is None:
                 self._recent.clear()
                 continue
-            # A view would keep its whole batch alive.
-            self._recent.append(replace(item, arrays={name: array.copy() for name, array in item.arrays.items()}))
+            self._recent.append(deepcopy(item))  # a view would keep its whole batch alive
             # Of the faults the worst; if there is none, the strangest.
             if (rank := (result.score > 1, result.score if result.score > 1 else result.novelty or 0)) > self._rank:
                 self._rank, self.worst, self.regions = rank, list(self._recent), result.regions
@@ -105,10 +109,6 @@ def tell(
         return stories[frame.sensor].watch(frame)
 
     for scored in score_frames(map(watch, frames), model_of):
-        rows = defaultdict(list)
-        for row, result in enumerate(scored.results):
-            rows[result.sensor].append(row)
-        for sensor, own in rows.items():
-            incidents = [incident for incident in scored.incidents if incident.sensor == sensor]
-            stories[sensor].add(Scored([scored.features[i] for i in own], [scored.results[i] for i in own], incidents))
+        for sensor, own in scored.by_sensor().items():
+            stories[sensor].add(own)
         yield scored

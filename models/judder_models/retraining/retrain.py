@@ -8,10 +8,10 @@ import msgspec
 
 from judder.archive import Archive, Journal
 from judder.errors import InputError
-from judder.messages.results import Incident
+from judder.messages.results import Incident, Notice
 from judder.moments import ALL_TIME, Span, format_moment
 from judder_models.bundle import Bundle
-from judder_models.detection.default.calibration import DRIFTING
+from judder_models.detection.default.screening import DRIFTING
 from judder_models.detection.scorer import Model
 from judder_models.registry import Assignments, Event, Registry
 from judder_models.retraining import gates
@@ -63,13 +63,17 @@ class Retrainer:
         span = Span(max(serviced_ns, parts[-1].span.end_ns - round(self.days * 86_400e9)), ALL_TIME.end_ns)
         marks = {item.incident: item.kind for item in feedback}
         incidents = [i for i in Journal(self.archive.store).incidents(sensor) if i.start_ns >= serviced_ns]
-        data = self._gather(sensor, span, [(i, marks.get(i.id)) for i in incidents], current)
+        # A change that the current bundle notices may be a fault that is no louder. Only maintenance makes it normal.
+        notices = [n for n in Journal(self.archive.store).notices(sensor) if current and n.opened_ns >= serviced_ns]
+        data = self._gather(sensor, span, [(i, marks.get(i.id)) for i in incidents], notices, current)
 
         held_out = data.healthy[_HELD_OUT_EVERY // 2 :: _HELD_OUT_EVERY]
         training = [chunk for n, chunk in enumerate(data.healthy) if n % _HELD_OUT_EVERY != _HELD_OUT_EVERY // 2]
         try:
             if not held_out:
-                raise InputError("there is too little healthy time to hold some out")
+                standing = [notice for notice in notices if notice.state == "open"]
+                advice = f"; notice {standing[0].id} stands, so record maintenance if it is meant" if standing else ""
+                raise InputError(f"there is too little healthy time to hold some out{advice}")
             candidate = self._train(_materials(training, data.cleared), bundle)
         except InputError as error:
             return Decision(sensor, "skipped", None, str(error))
@@ -99,7 +103,12 @@ class Retrainer:
         return next(origins, assigned).at_ns
 
     def _gather(
-        self, sensor: str, span: Span, incidents: Sequence[tuple[Incident, str | None]], current: Model | None
+        self,
+        sensor: str,
+        span: Span,
+        incidents: Sequence[tuple[Incident, str | None]],
+        notices: Sequence[Notice],
+        current: Model | None,
     ) -> _Data:
         data = _Data([], [], [], [])
         lists = {"false": data.cleared, "real": data.confirmed, None: data.incidents}
@@ -111,6 +120,7 @@ class Retrainer:
                 ):
                     chunks.append(Chunk(frames))
         spans = [incident.span.widened(_AROUND_INCIDENT_S) for incident, _ in incidents]
+        spans += [notice.span for notice in notices]
         for chunk in sample(self.archive, sensor, span):
             if not any(map(chunk.span.overlaps, spans)):
                 # The scorer may not have been running, or may have had another bundle.

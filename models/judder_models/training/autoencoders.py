@@ -48,8 +48,8 @@ def _fit(
 ) -> tuple[float, Network]:
     torch.manual_seed(schedule.seed)
     rng, device = np.random.default_rng(schedule.seed), schedule.torch_device()
-    network = build_network(architecture, len(training[0].arrays["band_levels"]))
-    mean = torch.from_numpy(sum(item.arrays[network.image] / len(training) for item in training)) / SCALOGRAM_STEPS
+    network = build_network(architecture, len(training[0].stored_image()))
+    mean = torch.from_numpy(sum(item.stored_image() / len(training) for item in training)) / SCALOGRAM_STEPS
     network.mean_image.copy_(mean if mean.shape == network.mean_image.shape else mean.mean(dim=2, keepdim=True))
 
     def loss(batch: tuple[Tensor, ...]) -> Tensor:

@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import msgspec
@@ -21,6 +23,7 @@ from judder_models.detection.observations import Division
 _RUN_WINDOWS = 16
 _KEPT_RUNS = 384  # about an hour at 800 Hz, and 110 MB
 _TIME_FOLDS, _MOST_GROUP_FOLDS = 3, 6
+_PAUSES_FOR_A_PACE = 3  # fewer may be nights or dropouts
 
 
 class Material(NamedTuple):
@@ -70,6 +73,20 @@ class Corpus:
             folds[members] = np.arange(len(members)) * _TIME_FOLDS // len(members)
         return Division(self.source, groups, folds)
 
+    def seconds_a_window(self) -> float:
+        """Return how much of the sensor's time each window stands for.
+
+        A burst stands for the time until the next, but not for the night between two recordings.
+        """
+        windows = [item.window for item in self.features]
+        # An index of 1 starts a recording; one that skips marks windows that were not kept.
+        pairs = [pair for pair in pairwise(windows) if pair[1].index in (1, pair[0].index + 1)]
+        steps_s = np.array([(after.start_ns - before.start_ns) / 1e9 for before, after in pairs])
+        follows = np.array([after.follows for _, after in pairs], bool)
+        pauses_s = steps_s[~follows & (steps_s > 0)]
+        usual_s = np.median(pauses_s) if len(pauses_s) >= _PAUSES_FOR_A_PACE else windows[0].duration_s
+        return float(np.clip(steps_s, 0, usual_s).mean()) if len(steps_s) else windows[0].duration_s
+
     def apart_from(self, held_out: Array) -> Array:
         """Mark the windows that share no sample with a held-out one."""
         return ~widen(held_out, np.array([item.window.follows for item in self.features]))
@@ -86,9 +103,7 @@ def collect(materials: Sequence[Material], profile: Profile, seed: int) -> Corpu
             sources[number].windows += len(run)
             slot = seen if seen < _KEPT_RUNS else int(rng.integers(seen + 1))
             if slot < _KEPT_RUNS:
-                for item in run:  # a view would keep its whole batch alive
-                    item.arrays = {name: array.copy() for name, array in item.arrays.items()}
-                kept[slot : slot + 1] = [(seen, number, run)]
+                kept[slot : slot + 1] = [(seen, number, deepcopy(run))]  # a view would keep its whole batch alive
             seen += 1
     kept.sort(key=lambda entry: entry[0])
     for (previous, _, _), (position, _, run) in zip([(-1, 0, None), *kept], kept, strict=False):

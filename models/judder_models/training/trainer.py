@@ -12,7 +12,7 @@ from judder.cycles.shape import PAUSE_S, learn_shape
 from judder.errors import InputError
 from judder.messages.features import Features
 from judder.messages.frames import Frame
-from judder.windowing.features import BATCH_WINDOWS
+from judder.windowing.features import BATCH_WINDOWS, select_axes
 from judder.windowing.profile import Profile, derive_profile
 from judder_models.bundle import CLASSIFIER, Architecture, Bundle, Card, Provenance, Trial
 from judder_models.detection import health
@@ -20,7 +20,7 @@ from judder_models.detection.activity import rms_limit_ms2, running
 from judder_models.detection.catalogue import DEFAULT_DETECTOR, method_named
 from judder_models.detection.observations import Division, Observations, too_slow
 from judder_models.detection.scorer import Model, Track, score
-from judder_models.detection.verdicts import Zones
+from judder_models.detection.zones import Zones
 from judder_models.networks.base import Network
 from judder_models.networks.building import load_network
 from judder_models.training.autoencoders import fit_autoencoder
@@ -55,7 +55,8 @@ def train(
             f"the detector {detector} needs a {method.network} network, which bundle {parent.card.id} lacks"
         )
     profile = parent.card.profile if parent else profile or _profile(materials, pause_s if method.on_cycles else None)
-    corpus, sensor, warnings = usable(collect(materials, profile, schedule.seed), profile)
+    collected = collect(materials, profile, schedule.seed)
+    corpus, sensor, warnings = usable(collected, profile)
     division = corpus.division()
     apart = corpus.apart_from(division.held_out)
     if apart.sum() < 2:
@@ -91,9 +92,9 @@ def train(
         return Bundle.seal(described, weights, baseline | sensor.as_arrays() | kept)
 
     observed = observe(network, corpus, profile)
-    return bundle_of(
-        observed, division, _trial(bundle_of(observed.where(apart), training.division()), held_out.features)
-    )
+    false_incidents = _count_incidents(bundle_of(observed.where(apart), training.division()), held_out.features)
+    hours = len(held_out.features) * collected.seconds_a_window() / 3600
+    return bundle_of(observed, division, Trial(false_incidents, round(hours, 6)))
 
 
 def _profile(materials: Sequence[Material], cycle_pause_s: float | None) -> Profile:
@@ -108,20 +109,17 @@ def _profile(materials: Sequence[Material], cycle_pause_s: float | None) -> Prof
     )
 
 
-def _trial(bundle: Bundle, held_out: Sequence[Features]) -> Trial:
+def _count_incidents(bundle: Bundle, held_out: Sequence[Features]) -> int:
     """Count the incidents that a baseline made without the held-out windows opens on them."""
-    model, track, opened = Model(bundle), Track(), 0
+    model = Model(bundle)
+    track = Track()
+    opened = set()
     for item in held_out:
         item.window.model = model.id
     for start in range(0, len(held_out), BATCH_WINDOWS):
         batch = held_out[start : start + BATCH_WINDOWS]
-        opened += sum(
-            incident.state == "open" for incident in score(batch, [track] * len(batch), [model] * len(batch)).incidents
-        )
-    # A burst stands for the time until the next, but not for the night between two recordings.
-    steps_s = np.diff([item.window.start_ns for item in held_out]) / 1e9
-    pace_s = float(np.median(np.abs(steps_s))) if len(steps_s) else model.profile.hop_samples / model.profile.rate_hz
-    return Trial(opened, round(len(held_out) * pace_s / 3600, 6))
+        opened |= {incident.id for incident in score(batch, [track] * len(batch), [model] * len(batch)).incidents}
+    return len(opened)
 
 
 def observe(network: Network, corpus: Corpus, profile: Profile) -> Observations:
@@ -131,15 +129,22 @@ def observe(network: Network, corpus: Corpus, profile: Profile) -> Observations:
     for start in range(0, len(features), BATCH_WINDOWS):
         batch = features[start : start + BATCH_WINDOWS]
         fits.append(network.misfit(batch, [history] * len(batch)))
-    live = np.ones((len(features), len(profile.axes)), bool)
-    return Observations(profile, features, live, *map(np.concatenate, zip(*fits, strict=True)))
+    return Observations(profile, features, *map(np.concatenate, zip(*fits, strict=True)))
 
 
 def usable(corpus: Corpus, profile: Profile) -> tuple[Corpus, health.SensorBaseline, list[str]]:
     """Keep the windows in which a sound sensor saw a running machine."""
-    whole = [item.arrays["band_levels"] for item in corpus.features if item.window.whole]
+    whole = [
+        select_axes(item.levels, item.window.axes, profile.axes, dimension=0)
+        for item in corpus.features
+        if item.window.whole
+    ]
     sensor = health.SensorBaseline.learn(np.array(whole)) if whole else health.SensorBaseline()
-    problems = [health.check(item, profile.axes, sensor).problem or too_slow(item, profile) for item in corpus.features]
+    memories = [health.SensorMemory() for _ in corpus.sources]
+    problems = [
+        health.check(item, profile.axes, sensor, memories[source]).problem or too_slow(item, profile)
+        for item, source in zip(corpus.features, corpus.source, strict=True)
+    ]
     corpus = corpus.where(np.array([problem is None for problem in problems], bool))
     warnings, unit = [], "cycles that end in standby" if profile.cycle else "windows of running"
     if spoilt := Counter(filter(None, problems)):

@@ -1,4 +1,4 @@
-"""The archiver service: frames and incidents to the archive. A partition is committed only once it is published."""
+"""The archiver service: frames, incidents and notices to the archive. A partition is committed once it is published."""
 
 import logging
 import threading
@@ -9,7 +9,7 @@ from judder.archive import Archive, Journal
 from judder.archive.retention import prune
 from judder.errors import InputError, UnavailableError
 from judder.messages.frames import decode_frame, retired_sensor
-from judder.messages.results import decode_incident
+from judder.messages.results import Notice, decode_episode, decode_incident
 from judder_services.archiver.spool import Spool
 from judder_services.bus.service import Output, Record, Service
 from judder_services.bus.topics import Topic
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 class ArchiverService(Service):
-    name, inputs = "archiver", (Topic.FRAMES, Topic.INCIDENTS)
+    name, inputs = "archiver", (Topic.FRAMES, Topic.INCIDENTS, Topic.NOTICES)
 
     def __init__(self, settings: Settings) -> None:
         self._settings, self._archive = settings, Archive(settings.store("archive"))
@@ -41,13 +41,16 @@ class ArchiverService(Service):
             self._prunes.set()
 
     def process(self, records: Sequence[Record]) -> list[Output]:
-        outputs, incidents = [], Topic.INCIDENTS.named(self._settings)
+        outputs = []
+        frames_topic = Topic.FRAMES.named(self._settings)
+        notices_topic = Topic.NOTICES.named(self._settings)
         for record in records:
             data = record.value or b""
             try:
-                if record.topic == incidents:
-                    if not (incident := decode_incident(data)).replay:
-                        Journal(self._archive.store).record(incident)
+                if record.topic != frames_topic:
+                    episode = decode_episode(data, Notice) if record.topic == notices_topic else decode_incident(data)
+                    if not episode.replay:
+                        Journal(self._archive.store).record(episode)
                 elif not retired_sensor(data) and not (frame := decode_frame(data)).replay:
                     if record.partition not in self._spools:
                         self._spools[record.partition] = Spool()

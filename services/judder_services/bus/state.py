@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
@@ -12,7 +12,7 @@ from kafka import TopicPartition
 
 from judder.errors import UnavailableError
 from judder.messages.frames import Replay
-from judder.messages.packing import pack, unpack
+from judder.messages.packing import pack, unpack, version_of
 from judder_services.bus import clients
 from judder_services.bus.reading import read_ranges, whole_ranges
 from judder_services.bus.service import Output
@@ -41,7 +41,10 @@ class _Slot:
 
 
 class StateStore(Generic[_State]):
-    """`on_load` sees every state once as the partitions are assigned, the parked ones too."""
+    """`on_load` sees every state once as the partitions are assigned, the parked ones too.
+
+    `upgrades[0]` changes a state of version 1, as plain maps and lists, into one of version 2, and so on.
+    """
 
     def __init__(
         self,
@@ -49,8 +52,11 @@ class StateStore(Generic[_State]):
         kind: type[_State],
         settings: Settings,
         on_load: Callable[[Key, _State], None] = lambda key, state: None,
+        upgrades: Sequence[Callable[[dict[str, Any]], None]] = (),
     ) -> None:
         self._topic, self._kind, self._settings, self._on_load = topic, kind, settings, on_load
+        self._upgrades = upgrades
+        self._version = len(upgrades) + 1
         self._slots: dict[Key, _Slot] = {}
         self._changed: set[Key] = set()
         self._wanted: set[Key] = set()
@@ -86,7 +92,7 @@ class StateStore(Generic[_State]):
     def change(self, key: Key) -> _State:
         """Return the state, a new one if there is none, for the caller to change in place."""
         if (slot := self._slots.get(key)) is None:
-            slot = self._slots[key] = _Slot(Stored(1, 0, 0.0, self._kind()))
+            slot = self._slots[key] = _Slot(Stored(self._version, 0, 0.0, self._kind()))
         slot.stored.revision += 1
         slot.stored.changed_s = time.time()
         self._changed.add(key)
@@ -138,4 +144,14 @@ class StateStore(Generic[_State]):
     def _read(self, consumer: Any, ranges: dict[Any, range]) -> Iterator[tuple[Key, int, Stored[_State]]]:
         kind: Any = Stored.__class_getitem__(self._kind)  # type: ignore[attr-defined]
         for record in read_ranges(consumer, ranges):
-            yield (record.partition, record.key.decode()), record.offset, unpack(record.value, kind, what="state")
+            stored = unpack(self._upgraded(record.value), kind, what="state", version=self._version)
+            yield (record.partition, record.key.decode()), record.offset, stored
+
+    def _upgraded(self, data: bytes) -> bytes:
+        version = version_of(data, what="state")
+        if not 1 <= version < self._version:
+            return data
+        plain = msgspec.msgpack.decode(data)
+        for upgrade in self._upgrades[version - 1 :]:
+            upgrade(plain["state"])
+        return pack(plain | {"v": self._version})

@@ -15,6 +15,8 @@ class Topic(StrEnum):
     FEATURES = "features"
     SCORES = "scores"
     INCIDENTS = "incidents"
+    NOTICES = "notices"
+    READINGS = "readings"
     REJECTED = "rejected"
     FEATURES_STATE = "state.features"
     SCORER_STATE = "state.scorer"

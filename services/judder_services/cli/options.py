@@ -19,7 +19,10 @@ Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1)]
 Epochs = Annotated[int, typer.Option(min=1, help="The most epochs, of 25 steps each.")]
 Device = Annotated[str, typer.Option(help="auto, cpu or cuda.")]
 Format = Annotated[Literal["table", "json"], typer.Option("--format")]
-Lines = Annotated[Literal["table", "jsonl"], typer.Option("--format", help="A summary, or a result for each window.")]
+Lines = Annotated[
+    Literal["table", "jsonl", "events", "readings"],
+    typer.Option("--format", help="A summary; or JSON Lines of each window, of incidents and notices, or of readings."),
+]
 Report = Annotated[Path | None, typer.Option(dir_okay=False, help="Also write an HTML report here.")]
 Files = Annotated[list[Path] | None, typer.Argument(help="Recordings, or folders of them.", show_default=False)]
 Manifest = Annotated[Path | None, typer.Option(help="A CSV with path, and group, label, from_s, to_s.")]

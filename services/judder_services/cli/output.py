@@ -1,14 +1,39 @@
 """Results go to standard output; all else goes to standard error."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from msgspec import Struct
+
+    from judder_models.detection.scorer import Scored
     from judder_models.training.loop import Progress
 
-ALARM, BAD_INPUT, FAILURE = 1, 2, 3
+ALARM = 1
+BAD_INPUT = 2
+FAILURE = 3
+NEEDS_A_LOOK = 4
+
+
+def exit_status(words: Collection[str], *, unreadable: bool) -> int:
+    """From the word that each recording was summed up in. An alarm is never hidden behind another status."""
+    if "fault" in words:
+        return ALARM
+    if unreadable:
+        return BAD_INPUT
+    return 0 if set(words) == {"fine"} else NEEDS_A_LOOK
+
+
+def lines_of(scored: "Scored", output: str) -> "Sequence[Struct]":
+    """Return the messages that this `--format` prints a line for."""
+    lines: dict[str, Sequence[Struct]] = {
+        "jsonl": scored.results,
+        "events": scored.episodes(),
+        "readings": scored.readings,
+    }
+    return lines.get(output, ())
 
 
 def say(text: object) -> None:

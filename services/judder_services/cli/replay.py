@@ -10,7 +10,7 @@ import typer
 
 from judder.errors import InputError
 from judder_services.cli.options import ArchiveUrl, Brokers, Lines, RegistryUrl, Report, Sensors
-from judder_services.cli.output import print_table, say
+from judder_services.cli.output import lines_of, print_table, say
 
 if TYPE_CHECKING:
     from judder.messages.frames import Frame
@@ -111,8 +111,7 @@ def _score(
     for model_of in choices:
         told: dict[str, Story] = {}
         for scored in tell(frames(), model_of, told, pictured=report is not None):
-            if output == "jsonl":
-                sys.stdout.buffer.write(encode_lines(scored.results))
+            sys.stdout.buffer.write(encode_lines(lines_of(scored, output)))
         stories += told.values()
     if not stories:
         raise InputError(_NOTHING)
@@ -123,7 +122,7 @@ def _score(
                 s.model and s.model.id,
                 s.summary.verdicts.total(),
                 len(s.summary.incidents),
-                *s.summary.conclude(),
+                *s.conclude(),
             )
             for s in sorted(stories, key=lambda story: story.name)
         )

@@ -9,7 +9,7 @@ import typer
 
 from judder.errors import InputError
 from judder_services.cli.options import Format, Lines, Report
-from judder_services.cli.output import ALARM, BAD_INPUT, complain, print_table, printable
+from judder_services.cli.output import BAD_INPUT, complain, exit_status, lines_of, print_table, printable
 from judder_services.cli.reading import Reader, reads_recordings
 
 
@@ -22,8 +22,12 @@ def score(
     report: Report = None,
     reader: Reader,
 ) -> None:
-    """Score recordings. Exits with 1 if an alarm was raised, and with 2 if a file could not be read."""
-    from judder.messages.results import encode_lines
+    """Score recordings.
+
+    Exits with 1 if any has an alarm; else 2 if one could not be read; else 4 if one needs a look or could not be
+    judged; and 0 only if all were judged and are well.
+    """
+    from judder.messages.results import encode_lines, located
     from judder.recordings.formats import find_recordings
     from judder_models.bundle import Bundle
     from judder_services.settings import load_settings
@@ -43,24 +47,27 @@ def score(
             recording = reader.open(path)
             for scored in score_frames(map(story.watch, recording), loaded):
                 story.add(scored)
-                if output == "jsonl":
-                    sys.stdout.buffer.write(encode_lines(r.located(path, recording.origin_ns) for r in scored.results))
+                lines = (located(message, path, recording.origin_ns) for message in lines_of(scored, output))
+                sys.stdout.buffer.write(encode_lines(lines))
             stories.append(story)
         except InputError as error:
             problems.append(str(error))
             complain(error)
+            if story.summary.incidents:  # an alarm stands, even if the rest of its file is torn
+                stories.append(story)
         reader.report()
     if output == "table" and stories:
-        rows = ((story.name, *story.summary.conclude()) for story in stories)
+        rows = ((story.name, *story.conclude()) for story in stories)
         print_table(("recording", "verdict", "reason"), rows)
     for story in stories:
-        if output == "jsonl" and not story.summary.verdicts:
-            complain(f"{story.name}: not enough data for one window")
+        word, reason = story.conclude()
+        if output != "table" and word not in ("fine", "fault"):
+            complain(f"{story.name}: {word}: {reason}")
     if report:
         from judder_models.reporting.page import write_report
 
         write_report(stories, problems, report)
-    raise typer.Exit(BAD_INPUT if problems else ALARM if any(story.summary.incidents for story in stories) else 0)
+    raise typer.Exit(exit_status([story.conclude()[0] for story in stories], unreadable=bool(problems)))
 
 
 @reads_recordings

@@ -18,7 +18,7 @@ from judder_services.bus.reading import whole_ranges
 from judder_services.bus.state import Stored
 from judder_services.bus.topics import Topic
 from judder_services.settings import Settings
-from judder_services.status import Status
+from judder_services.status import STATE_VERSION, Status
 
 _TREND_POINTS, _MOST_INCIDENTS = 300, 2000
 _RECENT_MESSAGES = 200  # of results, from each partition, to start with
@@ -98,7 +98,7 @@ class Follower:
 
     def _take_state(self, record: Any) -> None:
         sensor = record.key.decode()
-        if status := unpack(record.value, Stored[_ScorerState], what="state").state.status:
+        if status := unpack(record.value, Stored[_ScorerState], what="state", version=STATE_VERSION).state.status:
             self.statuses[sensor] = status
         else:
             self.statuses.pop(sensor, None)
@@ -112,7 +112,7 @@ class Follower:
     def _take_incident(self, record: Any) -> None:
         incident = decode_incident(record.value or b"")
         known = self.incidents.get(incident.id)
-        if incident.replay or (known and known.state == "closed"):
+        if incident.replay or (known and known.progress >= incident.progress):
             return
         self.incidents[incident.id] = incident
         self._lead_ups.setdefault(incident.id, list(self._trends[incident.sensor]))

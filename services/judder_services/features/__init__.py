@@ -30,6 +30,8 @@ class NextStage(Protocol):
 
     def take(self, batch: Keyed) -> list[Output]: ...
 
+    def send_paused_readings(self) -> list[Output]: ...
+
 
 class SensorState(msgspec.Struct):
     segmenter: Segmenter = msgspec.field(default_factory=Segmenter)
@@ -98,7 +100,8 @@ class FeaturesService(Service):
             while len(pending) >= BATCH_WINDOWS:
                 outputs += self._hand_on(pending[:BATCH_WINDOWS])
                 del pending[:BATCH_WINDOWS]
-        return outputs + self._hand_on(pending)
+        outputs += self._hand_on(pending)
+        return outputs + (self._next_stage.send_paused_readings() if self._next_stage else [])
 
     def _apply(self, record: Record, frame: Frame) -> Iterator[tuple[Key, Cut]]:
         key = key_of(record.partition, frame.sensor, frame.replay)

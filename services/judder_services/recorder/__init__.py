@@ -1,4 +1,4 @@
-"""The recorder service: results and incidents to InfluxDB, with every write confirmed."""
+"""The recorder service: results, incidents and notices to InfluxDB, with every write confirmed."""
 
 from collections.abc import Sequence
 
@@ -8,10 +8,10 @@ from influxdb_client.rest import ApiException
 from urllib3.exceptions import HTTPError
 
 from judder.errors import InputError, UnavailableError
-from judder.messages.results import decode_incident, decode_results
+from judder.messages.results import Notice, decode_episode, decode_incident, decode_results
 from judder_services.bus.service import Output, Record, Service
 from judder_services.bus.topics import Topic
-from judder_services.recorder.points import incident_line, result_line
+from judder_services.recorder.points import incident_line, notice_line, result_line
 from judder_services.settings import Settings
 
 _WRITE_LINES = 5000
@@ -19,7 +19,7 @@ _REFUSED_FOR_GOOD = (400, 413, 422)  # any other answer, a wrong token included,
 
 
 class RecorderService(Service):
-    name, inputs = "recorder", (Topic.SCORES, Topic.INCIDENTS)
+    name, inputs = "recorder", (Topic.SCORES, Topic.INCIDENTS, Topic.NOTICES)
 
     def __init__(self, settings: Settings) -> None:
         if not settings.influx_url:
@@ -33,15 +33,20 @@ class RecorderService(Service):
         lines: list[tuple[Record, str]] = []
         for record in records:
             try:
-                if record.topic == Topic.SCORES.named(self._settings):
-                    lines += [(record, result_line(result)) for result in decode_results(record.value or b"")]
-                else:
-                    lines.append((record, incident_line(decode_incident(record.value or b""))))
+                lines += [(record, line) for line in self._lines_of(record)]
             except InputError as error:
                 outputs.append(self.reject(record, error))
         for start in range(0, len(lines), _WRITE_LINES):
             outputs += self._write(lines[start : start + _WRITE_LINES])
         return outputs
+
+    def _lines_of(self, record: Record) -> list[str]:
+        data = record.value or b""
+        if record.topic == Topic.SCORES.named(self._settings):
+            return [result_line(result) for result in decode_results(data)]
+        if record.topic == Topic.NOTICES.named(self._settings):
+            return [notice_line(decode_episode(data, Notice))]
+        return [incident_line(decode_incident(data))]
 
     def _write(self, lines: list[tuple[Record, str]]) -> list[Output]:
         """Halve a refused batch until the points at fault stand alone. Writing a point twice is harmless."""

@@ -1,31 +1,30 @@
-"""The scorer service: features in, results and incidents out."""
+"""The scorer service: features in; results, readings, incidents and notices out."""
 
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from itertools import groupby
+from itertools import groupby, takewhile
 
 import msgspec
 
 from judder.errors import InputError
-from judder.messages.features import Features, decode_features
-from judder.messages.frames import Replay
-from judder.messages.results import Incident, Result, encode_lines
-from judder.windowing.features import BATCH_WINDOWS, check_features
+from judder.messages.features import Features
+from judder.messages.readings import Reading
+from judder.messages.results import Incident, Notice, Result, encode_lines
+from judder.windowing.decoding import decode_features
+from judder.windowing.features import BATCH_WINDOWS
+from judder.windowing.profile import Profile
 from judder_models.detection.scorer import Model, Track, score
 from judder_services.bus.service import Output, Record, Service
 from judder_services.bus.state import Key, StateStore, key_of
 from judder_services.bus.topics import Topic
 from judder_services.scorer.fleet import Fleet
+from judder_services.scorer.state import UPGRADES, SensorState
 from judder_services.settings import Settings
 from judder_services.status import Status
 
-
-class SensorState(msgspec.Struct):
-    track: Track = msgspec.field(default_factory=Track)
-    applied: tuple[int, int] = (0, 0)  # epoch and index of the last window
-    status: Status | None = None
-    replay: Replay | None = None
+_PAUSE_S = 10.0  # with no window for this long, a reading is sent as it stands; a burst must not wait for the next
+_TOPICS = {Incident: Topic.INCIDENTS, Notice: Topic.NOTICES, Reading: Topic.READINGS}
 
 
 class ScorerService(Service):
@@ -33,26 +32,40 @@ class ScorerService(Service):
 
     def __init__(self, settings: Settings, models: Callable[[str | None], Model | None]) -> None:
         self.fleet, self._models = Fleet(settings), models
-        self._states = StateStore(Topic.SCORER_STATE, SensorState, settings, on_load=self._show)
+        self._states = StateStore(Topic.SCORER_STATE, SensorState, settings, on_load=self._loaded, upgrades=UPGRADES)
+        self._heard_at: dict[Key, float] = {}  # of sensors with a reading to send, the longest silent first
         self.stores = [self._states]
 
     def release(self) -> None:
         self.fleet.statuses = {}
+        self._heard_at = {}
 
     def process(self, records: Sequence[Record]) -> list[Output]:
         outputs, batch = [], []
         for record in records:
             try:
-                item = decode_features(record.value or b"")
-                model = self._models(item.window.model)
-                check_features(item, model.profile if model else None)
+                item = decode_features(record.value or b"", self._profile_of)
                 batch.append((key_of(record.partition, item.window.sensor, item.window.replay), item))
             except InputError as error:
                 outputs.append(self.reject(record, error))
         self._states.wake(key for key, _ in batch)
         for start in range(0, len(batch), BATCH_WINDOWS):
             outputs += self.take(batch[start : start + BATCH_WINDOWS])
+        return outputs + self.send_paused_readings()
+
+    def send_paused_readings(self) -> list[Output]:
+        due_at = time.monotonic() - _PAUSE_S
+        paused = list(takewhile(lambda key: self._heard_at[key] < due_at, self._heard_at))
+        self._states.wake(paused)
+        outputs = []
+        for key in paused:
+            del self._heard_at[key]
+            outputs += [_announced(reading, key[0]) for reading in self._states.change(key).track.pause()]
         return outputs
+
+    def _profile_of(self, bundle: str | None) -> Profile | None:
+        model = self._models(bundle)
+        return model.profile if model else None
 
     def take(self, batch: list[tuple[Key, Features]]) -> list[Output]:
         outputs: list[Output] = []
@@ -70,36 +83,53 @@ class ScorerService(Service):
         return True
 
     def _score(self, keyed: list[tuple[Key, Features]]) -> list[Output]:
-        states, tracks = [self._states.change(key) for key, _ in keyed], []
+        states = [self._states.change(key) for key, _ in keyed]
+        tracks = []
+        messages: list[Incident | Notice | Reading] = []
         for state, (_, item) in zip(states, keyed, strict=True):
             if state.replay != item.window.replay:
-                state.replay, state.track = item.window.replay, Track()
+                messages += state.track.pause()
+                state.replay = item.window.replay
+                state.track = Track()
             tracks.append(state.track)
         features = [item for _, item in keyed]
-        _, results, incidents = score(features, tracks, [self._models(item.window.model) for item in features])
+        scored = score(features, tracks, [self._models(item.window.model) for item in features])
 
-        now_s, partitions = time.time(), {}
+        now_s = time.time()
+        partitions = {}
         by_partition: dict[int, list[Result]] = defaultdict(list)
-        for (key, _), state, result in zip(keyed, states, results, strict=True):
+        for (key, _), state, result in zip(keyed, states, scored.results, strict=True):
             by_partition[key[0]].append(result)
             partitions[result.sensor] = key[0]
+            self._hear(key)
             if not result.replay:
                 state.status = state.status or Status(now_s, now_s)
                 state.status.note(result, now_s)
-                self._show(key, state)
-        self.fleet.count(results, incidents)
+                self.fleet.show(key[1], state.status)
+        self.fleet.count(scored.results, scored.incidents)
         outputs = [Output(Topic.SCORES, number, None, encode_lines(lines)) for number, lines in by_partition.items()]
-        return outputs + [_announced(incident, partitions[incident.sensor]) for incident in incidents]
+        messages += [*scored.episodes(), *scored.readings]
+        return outputs + [_announced(message, partitions[message.sensor]) for message in messages]
 
     def _retire(self, key: Key) -> list[Output]:
         state = self._states.change(key)
-        closed, state.track, state.status = state.track.persistence.close(), Track(), None
-        self._show(key, state)
-        return [_announced(closed, key[0])] if closed else []
+        track = state.track
+        state.track = Track()
+        state.status = None
+        self.fleet.show(key[1], None)
+        last_words = (track.persistence.close(), track.changes.close(), *track.pause())
+        return [_announced(message, key[0]) for message in last_words if message]
 
-    def _show(self, key: Key, state: SensorState) -> None:
+    def _loaded(self, key: Key, state: SensorState) -> None:
         self.fleet.show(key[1], state.status)
+        self._heard_at.pop(key, None)
+        if state.track.reading and not state.track.reading.is_sent:
+            self._hear(key)
+
+    def _hear(self, key: Key) -> None:
+        self._heard_at.pop(key, None)
+        self._heard_at[key] = time.monotonic()
 
 
-def _announced(incident: Incident, partition: int) -> Output:
-    return Output(Topic.INCIDENTS, partition, incident.sensor.encode(), msgspec.json.encode(incident))
+def _announced(message: Incident | Notice | Reading, partition: int) -> Output:
+    return Output(_TOPICS[type(message)], partition, message.sensor.encode(), msgspec.json.encode(message))

@@ -21,7 +21,9 @@ _SERIES: dict[str, tuple[str, list[str]]] = {
     "verdict": ("1 for the latest verdict, or for silent.", ["verdict"]),
     "alarm": ("1 while an incident is open.", []),
     "last_seen_timestamp_seconds": ("When a window was last scored.", []),
-    "incident": ("1 while an incident is open, and for five minutes after.", ["incident", "reason"]),
+    "incident": ("1 while an incident is open, and for five minutes after.", ["incident", "reason", "level"]),
+    "notice": ("1 while a notice is open, and for five minutes after.", ["notice", "reason"]),
+    "impact_ms2": ("The peak of a hard impact, for five minutes after it.", []),
     "concern": ("1 while sensor_fault, changed, unfamiliar or no_model prevails.", ["verdict", "reason"]),
     "overdue_seconds": ("For how long a sensor that is expected to report has been silent.", []),
 }
@@ -43,7 +45,7 @@ class Fleet(Collector):
     def count(self, results: Sequence[Result], incidents: Sequence[Incident]) -> None:
         for verdict, count in Tally(result.verdict for result in results).items():
             _WINDOWS.labels(verdict).inc(count)
-        _OPENED.inc(sum(incident.state == "open" and not incident.replay for incident in incidents))
+        _OPENED.inc(sum(not (incident.revision or incident.replay) for incident in incidents))
 
     def collect(self) -> Iterable[GaugeMetricFamily]:
         now_s, settings, statuses = time.time(), self._settings, self.statuses.copy()
@@ -55,7 +57,11 @@ class Fleet(Collector):
             status, capped = statuses[sensor], rank >= settings.max_sensor_series
             verdict = status.shown_verdict(now_s, settings)
             if incident := status.recent_incident(now_s):
-                series["incident"].add_metric([sensor, *incident], 1)
+                series["incident"].add_metric([sensor, *incident, status.level], 1)
+            if notice := status.recent_notice(now_s):
+                series["notice"].add_metric([sensor, *notice], 1)
+            if impact_ms2 := status.recent_impact_ms2(now_s):
+                series["impact_ms2"].add_metric([sensor], impact_ms2)
             if verdict == "silent" and status.is_expected(sensor, settings):
                 series["overdue_seconds"].add_metric([sensor], now_s - status.seen_s)
             if verdict != "silent" and (concern := status.concern) and not (capped and concern[0] != "sensor_fault"):

@@ -1,5 +1,6 @@
-"""Incidents and feedback, one immutable JSON file for each event."""
+"""Incidents, notices and feedback, one immutable JSON file for each event."""
 
+import re
 import time
 import uuid
 from typing import Literal
@@ -9,10 +10,12 @@ import msgspec
 from judder.errors import InputError
 from judder.messages.frames import check_name
 from judder.messages.packing import unpack
-from judder.messages.results import Incident, decode_incident
+from judder.messages.results import AnyEpisode, Incident, Notice, decode_episode
 from judder.storage import Store
 
 MAX_NOTE_CHARACTERS = 2000
+_FOLDERS = {Incident: "incidents", Notice: "notices"}
+_EPISODE_FILE = re.compile(r"(?P<id>.+)\.(?P<state>open|closed)(-(?P<revision>\d+))?\.json")
 Kind = Literal["real", "false", "maintenance"]
 
 
@@ -29,15 +32,26 @@ class Journal:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def record(self, incident: Incident) -> None:
-        name = f"{incident.id}.{incident.state}.json"
-        self._store.write(f"incidents/{incident.sensor}/{name}", msgspec.json.encode(incident))
+    def record(self, episode: Incident | Notice) -> None:
+        revision = f"-{episode.revision}" if episode.revision and episode.state == "open" else ""
+        name = f"{episode.id}.{episode.state}{revision}.json"
+        self._store.write(f"{_FOLDERS[type(episode)]}/{episode.sensor}/{name}", msgspec.json.encode(episode))
 
     def incidents(self, sensor: str) -> list[Incident]:
         """Return each incident as it last stood, oldest first."""
-        latest = {name.rsplit(".", 2)[0]: name for name in reversed(self._store.names(f"incidents/{sensor}"))}
-        found = (decode_incident(self._store.read(f"incidents/{sensor}/{name}")) for name in latest.values())
-        return sorted(found, key=lambda incident: incident.start_ns)
+        return self._episodes(sensor, Incident)
+
+    def notices(self, sensor: str) -> list[Notice]:
+        """Return each notice as it last stood, oldest first."""
+        return self._episodes(sensor, Notice)
+
+    def _episodes(self, sensor: str, kind: type[AnyEpisode]) -> list[AnyEpisode]:
+        folder = f"{_FOLDERS[kind]}/{sensor}"
+        matches = filter(None, map(_EPISODE_FILE.fullmatch, self._store.names(folder)))
+        in_order = sorted(matches, key=lambda match: (match["state"] == "closed", int(match["revision"] or 0)))
+        latest = {match["id"]: match.string for match in in_order}
+        found = (decode_episode(self._store.read(f"{folder}/{name}"), kind) for name in latest.values())
+        return sorted(found, key=lambda episode: episode.start_ns)
 
     def tell(self, kind: Kind, subject: str, note: str, at_ns: int) -> None:
         """Record what a person says of an incident or, for maintenance, of a sensor. The archive must know it."""

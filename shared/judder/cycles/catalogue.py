@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from judder.cycles.features import cycle_spectrogram, mend_spikes, phases, row_frequencies
+from judder.cycles.features import cycle_spectrogram, phases, row_frequencies
 from judder.cycles.shape import CycleShape
+from judder.dsp.glitches import mend_glitches
 from judder.errors import InputError
 from judder.messages.frames import Frame
 from judder.windowing.profile import Profile
@@ -24,10 +25,11 @@ def catalogue(frames: Iterable[Frame], shape: CycleShape) -> Iterator[Row]:
     segmenter, origin_ns = Segmenter(), None
     for frame in frames:
         origin_ns = frame.start_ns if origin_ns is None else origin_ns
-        for window, raw, _ in segmenter.push(frame, Profile.for_cycles(frame.rate_hz, frame.axes, shape)):
+        for window, raw, *_ in segmenter.push(frame, Profile.for_cycles(frame.rate_hz, frame.axes, shape)):
             if not window.whole or not np.isfinite(raw).all():
                 continue
-            samples, spikes = mend_spikes(raw)
+            samples = raw.copy()
+            spikes = mend_glitches(samples)
             found, centred = (
                 phases(samples, window.axes, window.rate_hz, shape),
                 samples - samples.mean(1, keepdims=True),

@@ -10,28 +10,11 @@ from judder.dsp import spectrogram
 from judder.recordings.units import GRAVITY_MS2
 
 ROWS, COLUMNS = 64, 100
-_SPIKE_RATIO, _SPIKE_REACH = 8.0, 8
 _SHORTEST_PHASE_S = 0.1
 
 
 def row_frequencies(rate_hz: float) -> Array:
     return np.arange(1, ROWS + 1) * rate_hz / (2 * ROWS)
-
-
-def mend_spikes(samples: Floats) -> tuple[Floats, int]:
-    """Replace each sample that leaps from both neighbours far more than any near it do. A real knock rings on."""
-    if samples.shape[1] < 2 * _SPIKE_REACH:
-        return samples, 0
-    with np.errstate(all="ignore"):
-        steps = np.diff(samples)
-        sizes = np.pad(np.abs(steps), ((0, 0), (_SPIKE_REACH, _SPIKE_REACH)), "reflect")
-        leaps = np.minimum(np.abs(steps[:, :-1]), np.abs(steps[:, 1:])) * (steps[:, :-1] * steps[:, 1:] < 0)
-        others = (k for k in range(2 * _SPIKE_REACH + 2) if k not in (_SPIKE_REACH, _SPIKE_REACH + 1))
-        nearby = np.maximum.reduce([sizes[:, k : k + leaps.shape[1]] for k in others])
-        axes, before = np.nonzero(leaps > _SPIKE_RATIO / 2 * np.maximum(nearby, sizes.mean(axis=1, keepdims=True)))
-    mended = samples.copy()
-    mended[axes, before + 1] = (samples[axes, before] + samples[axes, before + 2]) / 2
-    return mended, len(axes)
 
 
 def cycle_spectrogram(signals: Floats) -> Floats:

@@ -3,26 +3,25 @@
 import numpy as np
 import scipy.fft
 
-from judder.arrays import Floats
-from judder.dsp.levels import line_spectrum
+from judder.arrays import Array, Floats
 
 MIN_RATE_HZ = 5000  # below this, a housing's resonances are out of reach
-_HIGHEST_LINE_HZ = 1000
-_LOWEST_BIN = 4
+HIGHEST_LINE_HZ = 1000
+LOWEST_LINE_BIN = 4  # clear of the skirt of the envelope's own mean
 
 
-def envelope_line(centred: Floats, *, rate_hz: float) -> Floats:
-    """Map `(..., samples)` to `(..., 2)`: the frequency of the envelope's strongest line, and its depth of modulation.
+def envelope_transform(transform: Array) -> Array:
+    """From the `rfft` of tapered samples, `(..., bins)`, return the `rfft` of the envelope of its top two octaves.
 
-    The envelope is that of 1/8 to 1/2 of the rate. Both figures are 0 where the rate is too low.
+    The result has the same bin width and the same taper. Its scale is arbitrary.
     """
-    samples = centred.shape[-1]
-    if rate_hz < MIN_RATE_HZ:
-        return np.zeros((*centred.shape[:-1], 2), np.float32)
-    envelope = np.abs(scipy.fft.ifft(scipy.fft.rfft(centred)[..., samples // 8 : samples // 2], samples // 2))
-    mean = envelope.mean(axis=-1, keepdims=True)
-    top = max(_LOWEST_BIN + 1, round(_HIGHEST_LINE_HZ * samples / rate_hz))
-    depths = line_spectrum(envelope - mean)[..., _LOWEST_BIN:top] / np.maximum(mean, 1e-20)
-    return np.stack([(depths.argmax(axis=-1) + _LOWEST_BIN) * rate_hz / samples, depths.max(axis=-1)], -1).astype(
-        np.float32
-    )
+    last_bin = transform.shape[-1] - 1
+    analytic = scipy.fft.ifft(transform[..., last_bin // 4 : last_bin], last_bin)
+    return np.asarray(scipy.fft.rfft(np.abs(analytic)))
+
+
+def deepest_modulation(envelope: Array, bin_hz: float) -> Floats:
+    """Map `envelope_transform`'s `(..., bins)` to `(...)`: its strongest line, as a share of the envelope's mean."""
+    top_bin = max(LOWEST_LINE_BIN + 1, round(HIGHEST_LINE_HZ / bin_hz))
+    strongest = np.abs(envelope[..., LOWEST_LINE_BIN:top_bin]).max(axis=-1)
+    return np.asarray(2 * strongest / np.maximum(envelope[..., 0].real, 1e-20), np.float32)

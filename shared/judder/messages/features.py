@@ -6,25 +6,36 @@ import msgspec
 
 from judder.arrays import Array, Floats
 from judder.messages.frames import Replay
-from judder.messages.packing import unpack
 
+VERSION = 2
+DRIVES = ("rpm", "throttle")  # the conditions that say how fast a machine is told to run, the more exact first
 SCALOGRAM_STEPS = 32  # a stored scalogram counts in 1/32 of log(1 + |CWT|), about 0.27 dB
 
 
 class Level(IntEnum):
-    """The columns of `Features.levels`, measured on the samples as they came. Amplitudes are in m/s², mean removed."""
+    """The columns of `Features.levels`: what the sensor delivered. Amplitudes are in m/s²."""
 
     MEAN = 0
-    RMS = 1
-    PEAK = 2
-    KURTOSIS = 3
-    QUIETEST_RMS = 4  # of the eighths of the window
-    MEDIAN_RMS = 5
-    LOUDEST_RMS = 6
-    HELD = 7  # the longest run of one value, as a share of the window
-    CLIPPED = 8  # the share of samples that repeat the highest or the lowest value
-    NOT_FINITE = 9  # a share too; an axis with any such sample has zero for every other level
-    VELOCITY_RMS = 10  # mm/s
+    RMS = 1  # about the mean
+    PEAK = 2  # the furthest from the mean
+    PEAK_AT = 3  # where that is, as a share of the window
+    STEP = 4  # the smallest change between two samples: the sensor's resolution
+    HELD = 5  # the longest run of one value, as a share of the window
+    CLIPPED = 6  # the share of samples that are piled on the highest or the lowest value
+    WRAPPED = 7  # 1 if negative values appear at the top of the range, as signed counts read as unsigned do
+    NOT_FINITE = 8  # a share too; an axis with any such sample has zero for every other level
+    VELOCITY_RMS = 9  # mm/s
+
+
+class Vibration(IntEnum):
+    """The columns of `Features.vibration`: the profile's band, less slow motion. Amplitudes are in m/s²."""
+
+    RMS = 0
+    KURTOSIS = 1
+    QUIETEST_RMS = 2  # of the eighths of the window
+    MEDIAN_RMS = 3
+    LOUDEST_RMS = 4
+    MODULATION = 5  # the depth of the envelope's strongest line, as a share of its mean; 0 at low rates
 
 
 class Window(msgspec.Struct):
@@ -47,17 +58,67 @@ class Window(msgspec.Struct):
     epoch: int = 0  # (epoch, index) only grows for a sensor, which tells a repeated window from a new one
     index: int = 0
 
+    @property
+    def duration_s(self) -> float:
+        return (self.end_ns - self.start_ns) / 1e9
 
-class Features(msgspec.Struct):
-    """`levels` has a row for each axis of the window; the `arrays` have one for each axis of the profile."""
+    @property
+    def samples(self) -> int:
+        return max(1, round(self.duration_s * self.rate_hz))
+
+    @property
+    def given_shaft_hz(self) -> float | None:
+        """The shaft's speed, if the condition `rpm` says that it turns."""
+        rpm = self.conditions.get("rpm", 0.0)
+        return rpm / 60 if rpm > 0 else None
+
+
+class Spectrum(msgspec.Struct):
+    """`amplitudes` is `(axes, bins)`, from 0 Hz, under a Hann taper. A sine of amplitude A reads A."""
+
+    bin_hz: float
+    amplitudes: Floats
+
+    @property
+    def top_hz(self) -> float:
+        return self.bin_hz * (int(self.amplitudes.shape[1]) - 1)
+
+
+class LongView(msgspec.Struct):
+    """The seconds that end with a window that is itself too short to resolve the shaft. Both spectra end at 1 kHz."""
+
+    spectrum: Spectrum  # m/s²
+    envelope: Spectrum | None  # in shares of the envelope's mean; None at low rates
+    knocked: bool  # a knock in these seconds fills the spectrum
+
+
+class Features(msgspec.Struct, kw_only=True):
+    """`image` and `samples` have a row for each axis of the profile; other arrays, for each axis of the window."""
 
     window: Window
-    levels: Floats
+    levels: Floats  # (axes, Level)
+    vibration: Floats  # (axes, Vibration)
     velocity_band_hz: tuple[float, float] | None
-    arrays: dict[str, Array]
     octaves_ms2: list[float] = []  # lowest first, up to half the rate
-    v: int = 1
+    glitches: int = 0  # single wild reads, which were mended before anything was measured
+    fingerprint: int | None = None  # equal in two windows that hold the same samples
+    repeats_itself: bool = False  # the same samples come twice within this window
+    spectrum: Spectrum | None = None  # m/s²; None for a window that is not whole
+    long_view: LongView | None = None
+    image: Array | None = None  # the network's input, `(axes, rows, columns)` in `SCALOGRAM_STEPS`
+    samples: Array | None = None  # a classifier's input, `(axes, n)` in the profile's unit
+    v: int = VERSION
 
+    @property
+    def finest_spectrum(self) -> Spectrum | None:
+        return self.long_view.spectrum if self.long_view else self.spectrum
 
-def decode_features(data: bytes) -> Features:
-    return unpack(data, Features, what="features message")
+    @property
+    def mended_share(self) -> float:
+        """The share of the samples that are guesses, in place of lost or wild ones."""
+        return (self.window.lost_samples + self.glitches) / self.window.samples
+
+    def stored_image(self) -> Array:
+        """Return the image of a window that is known to be whole, and to have a profile."""
+        assert self.image is not None
+        return self.image

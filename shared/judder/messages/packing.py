@@ -20,19 +20,29 @@ def _pack_array(array: Any) -> tuple[str, tuple[int, ...], bytes]:
 
 def _unpack_array(_: type, packed: Any) -> Any:
     dtype, shape, data = packed
-    return np.frombuffer(data, dtype).reshape(shape)
+    # A read-only array would make numba compile each kernel a second time.
+    return np.frombuffer(data, dtype).reshape(shape).copy()
 
 
 pack = msgspec.msgpack.Encoder(enc_hook=_pack_array).encode
 
 
+def version_of(data: bytes, *, what: str, codec: Any = msgspec.msgpack) -> int:
+    """Return the format version of a message, or raise an `InputError` that calls it `what`."""
+    return _decode(data, _Versioned, what, codec).v
+
+
 def unpack(data: bytes, kind: type[_Message], *, what: str, version: int = 1, codec: Any = msgspec.msgpack) -> _Message:
-    """Decode a versioned message, or raise an `InputError` that calls it `what`."""
+    """Decode a message of this version or an earlier one, or raise an `InputError` that calls it `what`."""
+    found = version_of(data, what=what, codec=codec)
+    if not 1 <= found <= version:
+        raise InputError(f"unknown {what} version {found}; this release reads up to version {version}")
+    return _decode(data, kind, what, codec)
+
+
+def _decode(data: bytes, kind: type[_Message], what: str, codec: Any) -> _Message:
     try:
-        found = codec.decode(data, type=_Versioned).v
-        if found == version:
-            message: _Message = codec.decode(data, type=kind, dec_hook=_unpack_array)
-            return message
+        message: _Message = codec.decode(data, type=kind, dec_hook=_unpack_array)
     except (ValueError, RecursionError) as error:
         raise InputError(f"not a valid {what}: {error}") from error
-    raise InputError(f"unknown {what} version {found}; this release reads version {version}")
+    return message

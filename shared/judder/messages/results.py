@@ -1,7 +1,7 @@
-"""What judder says: a result for each window, and an incident for faults that persist."""
+"""What judder says: a result for each window, an incident for faults that last, and a notice for changes that do."""
 
 import re
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import msgspec
 
@@ -12,24 +12,37 @@ from judder.moments import ALL_TIME, Span
 
 Verdict = Literal["normal", "changed", "fault", "idle", "unfamiliar", "sensor_fault", "no_model"]
 JUDGED = ("normal", "changed", "fault")  # the verdicts that are about the machine
+AlarmLevel = Literal["warning", "danger"]
+Zone = Literal["A", "B", "C", "D"]
 
 
 class Evidence(msgspec.Struct):
-    """Why a window is a fault."""
+    """Why a window is a fault. `rise_db` is by how much this axis, in this band, lies over its usual level."""
 
     indicator: str
     axis: str
     band_hz: tuple[float, float]
-    order: float | None  # in multiples of the shaft speed
-    rise_db: float  # over the loudest healthy group
+    order: float | None  # of the band, or of the impacts, in multiples of the shaft speed
+    rise_db: float
     cause: str | None
+    impacts_hz: float | None = None  # how often impacts repeat
 
     def __str__(self) -> str:
         order = f" ({self.order:g}x)" if self.order and self.indicator != "1x" else ""
-        where = f"on axis {self.axis} at {self.band_hz[0]:.0f} to {self.band_hz[1]:.0f} Hz{order}"
-        return f"{self.indicator} {self.rise_db:.1f} dB over baseline {where}" + (
-            f", likely {self.cause}" if self.cause else ""
-        )
+        low_hz, high_hz = self.band_hz
+        rise = f"{self.rise_db:.1f} dB over baseline on axis {self.axis} at {low_hz:.0f} to {high_hz:.0f} Hz"
+        cause = f", likely {self.cause}" if self.cause else ""
+        if self.impacts_hz:
+            return f"{self.indicator} at {self.impacts_hz:.1f} Hz{order}, with vibration {rise}{cause}"
+        return f"{self.indicator} {rise}{order}{cause}"
+
+
+class Impact(msgspec.Struct):
+    """One hard blow. Its peak is a lower bound if the sensor clipped."""
+
+    after_s: float  # from the start of the window or the reading
+    peak_ms2: float
+    axis: str
 
 
 class Region(msgspec.Struct):
@@ -64,6 +77,10 @@ class Result(msgspec.Struct, kw_only=True):
     evidence: Evidence | None = None
     regions: tuple[Region, ...] = ()
     incident: str | None = None
+    level: AlarmLevel | None = None  # of the open incident
+    notice: str | None = None  # the open one's id
+    rising: bool = False  # over a limit, but not yet for long enough to be a fault
+    impact: Impact | None = None
     shaft_hz: float | None = None
     conditions: dict[str, float] = {}
     axes: str
@@ -73,18 +90,12 @@ class Result(msgspec.Struct, kw_only=True):
     velocity_mm_s: list[float] | None
     velocity_band_hz: tuple[float, float] | None
     octaves_ms2: dict[str, float] = {}  # RMS of all axes in the octave below each frequency, in Hz
-    zone: Literal["A", "B", "C", "D"] | None = None
+    zone: Zone | None = None
     lost_samples: int = 0
+    glitches: int = 0  # single wild reads that were left out
     replay: bool = False
     overwrite: bool = False
     v: int = 1
-
-    def located(self, source: str, origin_ns: int) -> dict[str, Any]:
-        """Return the fields with the window's place in a file, instead of its sensor and its Unix times."""
-        fields = msgspec.structs.asdict(self)
-        del fields["sensor"]
-        start_s, end_s = (max(0, fields.pop(name) - origin_ns) / 1e9 for name in ("start_ns", "end_ns"))
-        return {"start_s": round(start_s, 6), "end_s": round(end_s, 6), "source": source} | fields
 
 
 class Bands(msgspec.Struct):
@@ -96,21 +107,19 @@ class Bands(msgspec.Struct):
     baseline_db: list[list[float]] | None
 
 
-class Incident(msgspec.Struct, kw_only=True):
-    """Sent as it opens and again, under the same id, as it closes."""
+class Episode(msgspec.Struct, kw_only=True):
+    """Something that lasts. It is sent as it opens and again, under the same id, as it changes and closes."""
 
     id: str
     sensor: str
     state: Literal["open", "closed"]
-    start_ns: int  # the first of the faulty windows
-    opened_ns: int  # when they had persisted
-    end_ns: int | None = None  # the last of them, once closed
-    peak_score: float
-    reason: str
-    evidence: Evidence | None = None
+    start_ns: int  # the first window that showed it
+    opened_ns: int  # when it had lasted
+    end_ns: int | None = None  # the last window that showed it, once closed
+    reason: str  # of its worst window
     model: str | None
-    bands: Bands | None = None  # as it opened
-    diagnosis: Diagnosis | None = None
+    bands: Bands | None = None  # as it opened, or last grew worse
+    revision: int = 0  # how often it was sent before
     replay: bool = False
     overwrite: bool = False
     v: int = 1
@@ -119,16 +128,58 @@ class Incident(msgspec.Struct, kw_only=True):
     def span(self) -> Span:
         return Span(self.start_ns, self.end_ns or ALL_TIME.end_ns)
 
+    @property
+    def progress(self) -> tuple[bool, int]:
+        """Of two messages with one id, the later has the greater."""
+        return self.state == "closed", self.revision
 
+
+class Incident(Episode, kw_only=True, tag="incident"):
+    """The machine is worse. `reason` and `evidence` are of its worst window, and `latest_*` of its latest fault."""
+
+    level: AlarmLevel = "warning"  # the highest that it has reached
+    peak_score: float
+    evidence: Evidence | None = None
+    latest_score: float | None = None
+    latest_reason: str | None = None
+    latest_evidence: Evidence | None = None
+    diagnosis: Diagnosis | None = None
+
+
+class Notice(Episode, kw_only=True, tag="notice"):
+    """The machine is different, and no worse."""
+
+    peak_novelty: float
+
+
+AnyEpisode = TypeVar("AnyEpisode", Incident, Notice)
 encode_lines = msgspec.json.Encoder().encode_lines
+
+
+def located(message: msgspec.Struct, source: str, origin_ns: int) -> dict[str, Any]:
+    """Return a message's fields with its place in a file, instead of its sensor and its Unix times."""
+    fields = msgspec.structs.asdict(message)
+    del fields["sensor"]
+    times_s = {}
+    for name in "start", "opened", "end":
+        if f"{name}_ns" in fields:
+            unix_ns = fields.pop(f"{name}_ns")
+            times_s[f"{name}_s"] = None if unix_ns is None else round(max(0, unix_ns - origin_ns) / 1e9, 6)
+    tag = message.__struct_config__.tag
+    return ({"type": tag} if tag else {}) | times_s | {"source": source} | fields
 
 
 def decode_results(data: bytes) -> list[Result]:
     return [unpack(line, Result, what="result", codec=msgspec.json) for line in data.splitlines()]
 
 
+def decode_episode(data: bytes, kind: type[AnyEpisode]) -> AnyEpisode:
+    what = kind.__name__.lower()
+    episode = unpack(data, kind, what=what, codec=msgspec.json)
+    if not re.fullmatch(rf"{re.escape(check_name(episode.sensor))}-\d{{1,19}}", episode.id):  # both name files
+        raise InputError(f"{episode.id[:100]!r} is not the id of any {what} of {episode.sensor}")
+    return episode
+
+
 def decode_incident(data: bytes) -> Incident:
-    incident = unpack(data, Incident, what="incident", codec=msgspec.json)
-    if not re.fullmatch(rf"{re.escape(check_name(incident.sensor))}-\d{{1,19}}", incident.id):  # both name files
-        raise InputError(f"{incident.id[:100]!r} is not the id of an incident of {incident.sensor}")
-    return incident
+    return decode_episode(data, Incident)

@@ -8,7 +8,7 @@ from judder.simulation.losses import lose_at_random, lose_regularly
 from judder.simulation.plans import FlightPlan, Leg, flight_plan
 from judder.simulation.quadcopter import Quadcopter
 from judder.simulation.rotor import Damage, Rotor, throttle_steps
-from judder.simulation.sensor import MORE_SENSOR_FAULTS, SENSOR_FAULTS, spoil
+from judder.simulation.sensor import SENSOR_FAULTS, spoil
 from judder.simulation.temperature import DAY_S
 
 __all__ = [
@@ -16,7 +16,6 @@ __all__ = [
     "DAY_S",
     "INDUSTRIAL",
     "MEMS",
-    "MORE_SENSOR_FAULTS",
     "SENSOR_FAULTS",
     "Accelerometer",
     "Damage",

@@ -8,8 +8,20 @@ from judder.messages.frames import Frame
 from judder.recordings.units import GRAVITY_MS2
 from judder.simulation.accelerometer import GRAVITY_XYZ_MS2, MEMS, Accelerometer
 
-SENSOR_FAULTS = ("flat", "stuck-axis", "not-finite", "clipping", "wrong-unit", "wrong-rate", "lost-samples", "gaps")
-MORE_SENSOR_FAULTS = ("changed-range", "unsigned", "repeated-buffer", "fallen-off")
+SENSOR_FAULTS = (
+    "flat",
+    "stuck-axis",
+    "not-finite",
+    "clipping",
+    "wrong-unit",
+    "wrong-rate",
+    "lost-samples",
+    "gaps",
+    "changed-range",
+    "unsigned",
+    "repeated-buffer",
+    "fallen-off",
+)
 _WORD_COUNTS = 2**16
 
 
@@ -55,6 +67,6 @@ def spoil(
             readings = accelerometer.convert(at_rest, np.random.default_rng(frame.first_sample), frame.rate_hz)
             spoilt.samples[:] = readings[["xyz".index(axis) for axis in frame.axes]]
         case _:
-            choices = ", ".join(SENSOR_FAULTS + MORE_SENSOR_FAULTS)
+            choices = ", ".join(SENSOR_FAULTS)
             raise InputError(f"no sensor fault is called {fault}; choose from {choices}")
     return [spoilt]

@@ -3,41 +3,58 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
+import scipy.fft
 
 from judder.arrays import Array, Floats
-from judder.cycles import features as cycles
+from judder.cycles.features import cycle_spectrogram
 from judder.cycles.shape import LONGEST_SAMPLES
-from judder.dsp import resample, scalogram
-from judder.dsp.cwt import COLUMNS, ROWS
-from judder.dsp.envelope import envelope_line
+from judder.dsp import envelope, resample, scalogram
+from judder.dsp.glitches import fingerprint, mend_glitches
 from judder.dsp.jit import kernel
-from judder.dsp.levels import measure, octave_rms, velocity_band
-from judder.errors import InputError
-from judder.messages.features import SCALOGRAM_STEPS, Features, Level
-from judder.messages.frames import Frame, check_name, check_rate
+from judder.dsp.levels import measure_levels
+from judder.dsp.spectra import hann, line_spectrum, octave_rms
+from judder.dsp.velocity import lowest_vibration_hz, span_needed_s, velocity_band, velocity_rms
+from judder.dsp.vibration import measure_vibration, without_motion
+from judder.messages.features import SCALOGRAM_STEPS, Features, Level, Spectrum, Vibration
+from judder.messages.frames import Frame
 from judder.windowing.profile import Profile
 from judder.windowing.segmenter import Cut, Segmenter
 
 BATCH_WINDOWS = 128
+_MOST_BINS = 16_385  # of a window's spectrum, which keeps its message under 200 kB
+_LONG_ENOUGH = 0.7  # of the span that the shaft needs; windows are 1.28 s only to the nearest power of two
+
+
+class _Kind(NamedTuple):
+    """What windows must share to be transformed together."""
+
+    rate_hz: float
+    axes: str
+    samples: int
+    whole: bool
+    lowest_hz: float
+    profile: Profile | None
 
 
 def extract(cuts: Sequence[Cut]) -> list[Features]:
-    """Return the features of each window, in order. Without a profile only levels are measured."""
-    alike: dict[tuple[float, str, int, Profile | None], list[int]] = defaultdict(list)
-    for i, (window, samples, profile) in enumerate(cuts):
-        alike[window.rate_hz, window.axes, samples.shape[1], profile if window.whole else None].append(i)
+    """Return the features of each window, in order. Without a profile there is no image."""
+    places: dict[_Kind, list[int]] = defaultdict(list)
+    for place, (window, samples, profile, _) in enumerate(cuts):
+        lowest_hz = lowest_vibration_hz(window.given_shaft_hz)
+        places[_Kind(window.rate_hz, window.axes, samples.shape[1], window.whole, lowest_hz, profile)].append(place)
     features: dict[int, Features] = {}
-    for (rate_hz, axes, length, profile), members in alike.items():
-        mend = (lambda samples: cycles.mend_spikes(samples)[0]) if profile and profile.cycle else np.asarray
-        measured = measure(np.stack([mend(cuts[i].samples) for i in members]), rate_hz=rate_hz)
-        levels, arrays = measured[0], _arrays(measured, axes, rate_hz, profile) if profile else {}
-        band, octaves = velocity_band(length, rate_hz), octave_rms(measured[2]).astype(float).round(6).tolist()
-        for row, i in enumerate(members):
-            own = {name: array[row] for name, array in arrays.items()}
-            features[i] = Features(cuts[i].window, levels[row], band, own, octaves[row])
-    return [features[i] for i in range(len(cuts))]
+    signals: dict[int, Floats] = {}
+    for kind, members in places.items():
+        batch, centred = _measure([cuts[place] for place in members], kind)
+        features |= zip(members, batch, strict=True)
+        signals |= zip(members, centred, strict=True)
+    for place, cut in enumerate(cuts):  # in order, since each window extends its stretch's lookback
+        _add_long_view(features[place], signals[place], cut)
+        _add_velocity(features[place])
+    return [features[place] for place in range(len(cuts))]
 
 
 def features_of(
@@ -56,62 +73,113 @@ def features_of(
         yield extract(batch)
 
 
-def check_features(item: Features, profile: Profile | None) -> None:
-    """Refuse features from a topic that `extract` cannot have made for this profile."""
-    window = item.window
-    check_name(window.sensor)
-    check_rate(window.rate_hz)
-    wanted = {"levels": (len(window.axes), len(Level))} | (_shapes(profile) if profile and window.whole else {})
-    for name, shape in wanted.items():
-        array = item.levels if name == "levels" else item.arrays.get(name)
-        if array is None or array.shape != shape or array.dtype.kind not in "uf" or not np.isfinite(array).all():
-            raise InputError(f"the features' {name} must be finite numbers of shape {shape}")
-
-
-def _shapes(profile: Profile) -> dict[str, tuple[int, ...]]:
-    shapes: dict[str, tuple[int, ...]] = {"band_levels": (len(Level),)}
-    if profile.cycle:
-        shapes["spectrogram"] = cycles.ROWS, cycles.COLUMNS
-    else:
-        shapes |= {"scalogram": (ROWS, COLUMNS), "spectrum": (profile.window_samples // 2 + 1,), "envelope": (2,)}
-    if profile.keeps_samples:
-        shapes["samples"] = (profile.window_samples,)
-    return {name: (len(profile.axes), *shape) for name, shape in shapes.items()}
-
-
-def select_axes(array: Array, axes: str, wanted: str) -> Array:
-    """Order the second dimension as `wanted`, with zeros for an axis that is missing."""
+def select_axes(array: Array, axes: str, wanted: str, *, dimension: int = 1) -> Array:
+    """Order one dimension as `wanted`, with zeros for an axis that is missing."""
     if axes == wanted:
         return array
-    return np.stack([array[:, axes.index(a)] if a in axes else np.zeros_like(array[:, 0]) for a in wanted], axis=1)
+    rows = np.moveaxis(array, dimension, 0)
+    return np.stack([rows[axes.index(a)] if a in axes else np.zeros_like(rows[0]) for a in wanted], axis=dimension)
 
 
-def _arrays(measured: tuple[Floats, Floats, Floats], axes: str, rate_hz: float, profile: Profile) -> dict[str, Array]:
+def _measure(cuts: Sequence[Cut], kind: _Kind) -> tuple[list[Features], Floats]:
+    """Return the features that need no other window, and the samples less their mean, `(n, axes, samples)`."""
+    windows = np.stack([cut.samples for cut in cuts], dtype=np.float32)
+    glitches = [mend_glitches(samples) for samples in windows]
+    levels, centred = measure_levels(windows)
+    spectra = line_spectrum(centred)
+    octaves = octave_rms(spectra).astype(float).round(6).tolist()
+    signals, signal_rate_hz = _in_profile_band(centred, kind)
+    is_cycle = kind.profile is not None and kind.profile.cycle is not None
+    shaking = signals if is_cycle else without_motion(signals, rate_hz=signal_rate_hz, lowest_hz=kind.lowest_hz)
+    vibration = measure_vibration(shaking)
+
+    batch = []
+    for row, cut in enumerate(cuts):
+        digest, repeats_itself = fingerprint(windows[row])
+        spectrum = Spectrum(kind.rate_hz / kind.samples, np.ascontiguousarray(spectra[row, :, :_MOST_BINS]))
+        batch.append(
+            Features(
+                window=cut.window,
+                levels=levels[row],
+                vibration=vibration[row],
+                velocity_band_hz=None,
+                octaves_ms2=octaves[row],
+                glitches=glitches[row],
+                fingerprint=digest or None,
+                repeats_itself=repeats_itself,
+                spectrum=spectrum if kind.whole else None,
+            )
+        )
+    if kind.profile and kind.whole:
+        _add_images(batch, signals, shaking, kind.profile)
+    return batch, centred
+
+
+def _in_profile_band(centred: Floats, kind: _Kind) -> tuple[Floats, float]:
+    """A detector compares like with like. Return the samples at the profile's rate, and that rate."""
+    profile = kind.profile
+    if profile is None:
+        return centred, kind.rate_hz
+    at_profile_rate = round(kind.samples * profile.rate_hz / kind.rate_hz)
+    if not kind.whole:
+        wanted = min(max(at_profile_rate, 1), kind.samples)
+    elif profile.cycle:
+        wanted = min(max(at_profile_rate, profile.window_samples), 2 * LONGEST_SAMPLES)
+    else:
+        wanted = profile.window_samples
+    return resample(centred, samples=wanted), kind.rate_hz * wanted / kind.samples
+
+
+def _add_images(batch: Sequence[Features], signals: Floats, shaking: Floats, profile: Profile) -> None:
     """Arrays are made compact here, on every path, so that crossing a topic changes no result."""
-    levels, signals, spectrum = (select_axes(array, axes, profile.axes) for array in measured)
-    wanted = profile.window_samples
+
+    def scaled(array: Floats) -> Floats:
+        ordered = select_axes(array, batch[0].window.axes, profile.axes)
+        return np.asarray(np.divide(ordered, profile.reference_ms2, dtype=np.float32))
+
     if profile.cycle:
-        wanted = min(max(wanted, round(signals.shape[-1] * profile.rate_hz / rate_hz)), 2 * LONGEST_SAMPLES)
-    if signals.shape[-1] != wanted:  # a detector compares like with like: the profile's band
-        levels, signals, spectrum = measure(resample(signals, samples=wanted), rate_hz=profile.rate_hz)
-    signals, spectrum = (np.divide(array, profile.reference_ms2, dtype=np.float32) for array in (signals, spectrum))
-    if profile.cycle:
-        return {"band_levels": levels, "spectrogram": _stored(np.log1p(cycles.cycle_spectrogram(signals), order="C"))}
-    return {
-        "band_levels": levels,
-        "scalogram": _stored(scalogram(signals, rate_hz=profile.rate_hz)),
-        "spectrum": _halved(spectrum),
-        "envelope": envelope_line(signals, rate_hz=profile.rate_hz),
-    } | ({"samples": _halved(signals)} if profile.keeps_samples else {})
+        images = np.log1p(cycle_spectrogram(scaled(signals)), order="C")
+    else:
+        images = scalogram(scaled(shaking if profile.hides_motion else signals), rate_hz=profile.rate_hz)
+    for item, image in zip(batch, _stored(images), strict=True):
+        item.image = image
+    if profile.keeps_samples:
+        largest = np.finfo(np.float16).max
+        for item, samples in zip(batch, np.clip(scaled(signals), -largest, largest).astype(np.float16), strict=True):
+            item.samples = samples
+
+
+def _add_long_view(item: Features, centred: Floats, cut: Cut) -> None:
+    window = item.window
+    if not window.whole or (cut.profile and cut.profile.cycle):
+        return
+    compared_rate_hz = min(window.rate_hz, cut.profile.rate_hz) if cut.profile else window.rate_hz
+    has_envelope = compared_rate_hz >= envelope.MIN_RATE_HZ
+    span_s = span_needed_s(window.given_shaft_hz)
+    if window.duration_s >= _LONG_ENOUGH * span_s and not has_envelope:
+        return
+    # The mean goes back in: each window has its own, and without them the windows would not join up.
+    transform = scipy.fft.rfft((centred + item.levels[:, Level.MEAN, None]) * hann(centred.shape[1]))
+    demodulated = None
+    if has_envelope:
+        bin_hz = window.rate_hz / centred.shape[1]
+        demodulated = envelope.envelope_transform(transform[:, : round(compared_rate_hz / 2 / bin_hz) + 1])
+        item.vibration[:, Vibration.MODULATION] = envelope.deepest_modulation(demodulated, bin_hz)
+    item.long_view = cut.lookback.extend(window, transform, demodulated, span_s)
+
+
+def _add_velocity(item: Features) -> None:
+    if (spectrum := item.finest_spectrum) is None:
+        return
+    item.velocity_band_hz = velocity_band(spectrum.bin_hz, spectrum.top_hz, item.window.given_shaft_hz)
+    if item.velocity_band_hz:
+        item.levels[:, Level.VELOCITY_RMS] = velocity_rms(spectrum.amplitudes, spectrum.bin_hz, item.velocity_band_hz)
 
 
 @kernel
 def _stored(image: Floats) -> Array:
-    values, steps = image.reshape(-1), np.empty(image.size, np.uint8)
+    values = image.reshape(-1)
+    steps = np.empty(image.size, np.uint8)
     for i in range(len(values)):
         steps[i] = np.int32(min(values[i] * np.float32(SCALOGRAM_STEPS) + np.float32(0.5), np.float32(255)))
     return steps.reshape(image.shape)
-
-
-def _halved(values: Floats) -> Array:
-    return np.asarray(np.clip(values, -65504, 65504), np.float16)

@@ -25,6 +25,7 @@ class Profile(msgspec.Struct, frozen=True):
     reference_ms2: _Positive = 1.0  # the scalogram's unit, so that a quiet fan gets the contrast of a loud drone
     cycle: CycleShape | None = None  # if set, each cycle is one window, and the two sizes above are nominal
     keeps_samples: bool = False  # for a classifier
+    hides_motion: bool = False  # the scalogram is made with slow motion removed; false for version 1's networks
 
     @classmethod
     def for_cycles(cls, rate_hz: float, axes: str, shape: CycleShape) -> "Profile":
@@ -34,11 +35,14 @@ class Profile(msgspec.Struct, frozen=True):
     def for_rate(cls, rate_hz: float, axes: str) -> "Profile":
         """About 1.28 s to a window, as a power of two, half overlapped: 1024 and 512 samples at 800 Hz."""
         samples = min(max(2 ** round(math.log2(WINDOW_S * rate_hz)), MIN_WINDOW_SAMPLES), MAX_WINDOW_SAMPLES)
-        return cls(rate_hz, axes, samples, samples // 2)
+        return cls(rate_hz, axes, samples, samples // 2, hides_motion=True)
 
 
-def derive_profile(frames: Iterable[Frame]) -> Profile:
-    """Fit a profile to training data: its slowest rate, common axes and level, and its bursts if they are short."""
+def derive_profile(frames: Iterable[Frame], *, window_samples: int | None = None) -> Profile:
+    """Fit a profile to training data: its slowest rate, common axes and level, and its bursts if they are short.
+
+    `window_samples` takes the place of the size that suits the network.
+    """
     rate_hz, axes = math.inf, set("xyz")
     stretches_s: Counter[float] = Counter()
     octaves: Counter[int] = Counter()
@@ -64,9 +68,9 @@ def derive_profile(frames: Iterable[Frame]) -> Profile:
         raise InputError(
             f"the training data comes in stretches of {burst} samples; a window needs {MIN_WINDOW_SAMPLES}"
         )
-    samples = min(profile.window_samples, burst // 8 * 8)
+    samples = min(window_samples or profile.window_samples, burst // 8 * 8)
     reference = 2.0 ** _weighted_quantile({float(k): n for k, n in octaves.items()}, 0.5) / 64
-    return Profile(profile.rate_hz, profile.axes, samples, samples // 2, reference)
+    return Profile(profile.rate_hz, profile.axes, samples, samples // 2, reference, hides_motion=True)
 
 
 def _weighted_quantile(weights: dict[float, float], share: float) -> float:

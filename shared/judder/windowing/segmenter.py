@@ -10,6 +10,7 @@ from judder.cycles.finding import CycleFinder
 from judder.errors import InputError
 from judder.messages.features import Window
 from judder.messages.frames import MIN_RATE_HZ, Frame, Replay, span_ns
+from judder.windowing.lookback import Lookback
 from judder.windowing.profile import MIN_WINDOW_SAMPLES, Profile
 from judder.windowing.stretch import Stretch
 
@@ -24,6 +25,7 @@ class Cut(NamedTuple):
     window: Window
     samples: Floats  # (axes, n), as they came
     profile: Profile | None
+    lookback: Lookback  # of the window's stretch; extracting the features extends it
 
 
 class Segmenter(msgspec.Struct):
@@ -60,12 +62,12 @@ class Segmenter(msgspec.Struct):
         for window, _ in windows:
             self.windows, self.wasted_samples = self.windows + 1, 0
             window.index, window.replay = self.windows, frame.replay
-        return [Cut(window, samples, profile) for window, samples in windows]
+        return [Cut(window, samples, profile, self.stretch.lookback) for window, samples in windows]
 
     def retire(self, sensor: str) -> Cut:
         self.stretch, self.past, self.windows = None, [], self.windows + 1
         window = Window(sensor, 0, 0, MIN_RATE_HZ, "x", whole=False, retires=True, index=self.windows)
-        return Cut(window, np.zeros((1, 1), np.float32), None)
+        return Cut(window, np.zeros((1, 1), np.float32), None, Lookback())
 
     @staticmethod
     def _size(rate_hz: float, profile: Profile) -> tuple[int, int]:

@@ -9,6 +9,7 @@ from judder.arrays import Floats
 from judder.dsp.jit import kernel
 from judder.messages.features import Window
 from judder.messages.frames import LARGEST_VALUE, MAX_CONDITIONS, Frame, span_ns
+from judder.windowing.lookback import Lookback
 
 RATE_TOLERANCE = 0.05
 _STAMP_JITTER_S = 0.3
@@ -32,6 +33,7 @@ class Stretch(msgspec.Struct):
     holes: list[tuple[int, int]] = []  # bridged runs in the tail
     marks: list[tuple[int, int]] = []
     windows: int = 0
+    lookback: Lookback = msgspec.field(default_factory=Lookback)
 
     def append(self, frame: Frame) -> None:
         """Add a frame that starts at `next_sample` or, after samples that were lost, a little later."""

@@ -1,71 +1,114 @@
 """Learns the default detector's baseline."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 
-from judder.arrays import Array
-from judder.messages.features import Level
-from judder_models.detection.activity import level_db
-from judder_models.detection.default import limits, novelty
-from judder_models.detection.default.conditions import Conditions
-from judder_models.detection.default.indicators import LEAST_RISE_DB, Indicator, indicators
+from judder.arrays import Array, Floats
+from judder.dsp.velocity import USUAL_LOWEST_HZ
+from judder.messages.features import Features, Level, Vibration
+from judder.windowing.profile import Profile
+from judder_models.detection.activity import is_knocked, level_db
+from judder_models.detection.default.baseline import Baseline
+from judder_models.detection.default.conditions import Conditions, Point
+from judder_models.detection.default.limits import Limits
+from judder_models.detection.default.novelty import Novelty
+from judder_models.detection.default.screening import disturbed, drift_warnings
+from judder_models.detection.indicators import VELOCITY, Subject, Table, table_at
 from judder_models.detection.observations import Calibration, Division, Observations, bands_db
 
-DRIFTING = "the baseline is already drifting"
-_DRIFT_SHARE = 0.6  # of the least rise that counts as a fault
-_WATCHED_FOR_DRIFT = Indicator.FIRST_ORDER, Indicator.OVERALL, Indicator.FLOOR
+_MOST_PICTURED = 200  # windows at each knot, from which the usual scalogram rows are taken
+_QUIET_SHARE = 0.05
+_WORTH_A_WARNING = 4  # windows left out; fewer are a knock
+_USUALLY_KNOCKED = 0.5  # of the windows: the knocks are then the machine's own, and are learnt
 
 
 def calibrate(healthy: Observations, division: Division, sensitivity: float) -> Calibration:
-    features, profile = list(healthy.features), healthy.profile
-    conditions = Conditions.learn(features, profile)
-    rows, places = [], []
-    for item in features:
-        spectrum = item.arrays["spectrum"].astype(np.float32)
-        point = conditions.locate(item.window, spectrum)
-        rows.append(indicators(spectrum, item.arrays["band_levels"], item.arrays["envelope"], point.shaft_bin))
-        places.append(conditions.knots[0] if point.value is None and conditions.kind == "none" else point.value)
-    values, at = np.array(rows), np.array(places, float)
-    knot = np.abs(np.nan_to_num(at)[:, None] - conditions.knots).argmin(axis=1)
+    profile = healthy.profile
+    table = table_at(profile.rate_hz)
+    conditions = Conditions.learn(healthy.features)
+    points = [conditions.locate(item) for item in healthy.features]
+    exact_db, generous_db = _measure(healthy.features, points, conditions, profile)
+    values = _condition_values(healthy.features, points, conditions)
+    knot = np.abs(np.nan_to_num(values)[:, None] - conditions.knots).argmin(axis=1)
+
     # With no condition to go by, a louder recording may just be another speed.
-    loud = limits.disturbed(values, knot, division.sources if conditions.kind == "none" else division.groups)
-    kept = np.flatnonzero(~loud & ~np.isnan(at))
+    loud = disturbed(generous_db, table, knot, division.sources if conditions.kind == "none" else division.groups)
+    kept = np.flatnonzero(~loud & ~np.isnan(values))
     used, knot = np.unique(knot[kept], return_inverse=True)
-    conditions.knots, conditions.shaft_bins = conditions.knots[used], conditions.shaft_bins[used]
+    conditions = replace(conditions, knots=conditions.knots[used], speeds_hz=conditions.speeds_hz[used])
+    by_knot = [[healthy.features[i] for i in kept[knot == k].tolist()] for k in range(len(used))]
+    folds = division.folds[kept]
 
-    values, folds = values[kept], division.folds[kept]
-    members = [[features[i] for i in kept[knot == k].tolist()] for k in range(len(used))]
-    fresh = np.diff(kept, prepend=-2) > 1
-    baseline = conditions.as_arrays() | limits.learn(values, knot, folds, sensitivity)
-    baseline |= novelty.learn(healthy.residual[kept], knot, folds, fresh, sensitivity)
-    baseline["bands_db"] = np.array(
-        [np.median([bands_db(item, profile) for item in m[:: len(m) // 200 + 1]], axis=0) for m in members]
+    limits = Limits.learn(
+        table,
+        exact_db[kept],
+        generous_db[kept],
+        knot,
+        folds,
+        conditions.speeds_hz,
+        by_group=bool(np.ptp(division.groups)),
     )
-    baseline["quiet_db"] = np.array(
-        [np.quantile([level_db(item, Level.QUIETEST_RMS) for item in m], 0.05) for m in members]
-    )
+    limits.margin_db /= np.float32(sensitivity)
+    usual_bands_db = np.array([_usual_bands_db(features, profile) for features in by_knot])
+    novelty = Novelty.learn(healthy.residual[kept], usual_bands_db, knot, folds, np.diff(kept, prepend=-2) > 1)
+    novelty.limits /= sensitivity
+    quiet_db = [np.quantile([level_db(item, Vibration.QUIETEST_RMS) for item in own], _QUIET_SHARE) for own in by_knot]
+    baseline = Baseline(conditions, limits, novelty, np.array(quiet_db))
 
-    warnings = _drift(values, knot, np.array([features[i].window.start_ns for i in kept]), division.groups[kept])
-    if loud.sum() > 4:
+    starts_ns = np.array([healthy.features[i].window.start_ns for i in kept.tolist()])
+    warnings = drift_warnings(generous_db[kept], table, knot, division.groups[kept], starts_ns)
+    if loud.sum() > _WORTH_A_WARNING:
         warnings.append(f"{loud.sum()} windows were far louder than the rest and are left out of the baseline")
+    return Calibration(baseline.as_arrays(profile), _covered(conditions), warnings)
+
+
+def _measure(
+    features: Sequence[Features], points: Sequence[Point], conditions: Conditions, profile: Profile
+) -> tuple[Floats, Floats]:
+    """Return `(windows, indicators, axes + 1)` in dB, exactly and generously. What a knock spoils is NaN."""
+    table = table_at(profile.rate_hz)
+    values_db = np.empty((2, len(features), len(table.indicators), len(profile.axes) + 1), np.float32)
+    rounding = _rounding_powers(features, table, profile.rate_hz)
+    for number, (item, point) in enumerate(zip(features, points, strict=True)):
+        shaft_hz = point.shaft_hz if conditions.resolves_orders(item) else None
+        for generous in False, True:
+            subject = Subject(item, profile.axes, profile.rate_hz, shaft_hz, generous=generous)
+            values_db[int(generous), number] = table.decibels(table.powers(subject) + generous * rounding)
+    knocked = np.array([is_knocked(item) for item in features])
+    if knocked.mean() < _USUALLY_KNOCKED:
+        values_db[:, knocked[:, None] & ~table.robust & ~table.shapes] = np.nan
+    return values_db[0], values_db[1]
+
+
+def _rounding_powers(features: Sequence[Features], table: Table, rate_hz: float) -> Array:
+    """Return `(indicators, 1)`: what the sensor's steps can add to each.
+
+    An axis that moves by less than a step shows nothing, until its offset drifts onto the edge between two.
+    """
+    step_ms2 = np.median([item.levels[:, Level.STEP].max() for item in features])
+    powers = np.where(table.accelerations, step_ms2**2 / 12, 0.0)
+    powers[table.row(VELOCITY)] = step_ms2**2 / 12 / (rate_hz / 2) * (1000 / (2 * np.pi)) ** 2 / USUAL_LOWEST_HZ
+    return powers[:, None]
+
+
+def _condition_values(features: Sequence[Features], points: Sequence[Point], conditions: Conditions) -> Floats:
+    """Return each window's condition, or NaN. One too early in its stretch to show the shaft has the next one's."""
+    values = np.array([0.0 if conditions.kind == "none" else point.value for point in points], np.float32)
+    for number in reversed(range(len(values) - 1)):
+        if np.isnan(values[number]) and features[number + 1].window.follows:
+            values[number] = values[number + 1]
+    return values
+
+
+def _usual_bands_db(features: Sequence[Features], profile: Profile) -> Floats:
+    sample = features[:: len(features) // _MOST_PICTURED + 1]
+    return np.asarray(np.median([bands_db(item, profile) for item in sample], axis=0))
+
+
+def _covered(conditions: Conditions) -> dict[str, tuple[float, float]]:
     covered = {} if conditions.kind == "none" else {conditions.kind: conditions.covered}
-    if conditions.shaft_bins[0]:
-        speeds_hz = conditions.shaft_bins * conditions.bin_hz
-        covered.setdefault("shaft_hz", (float(speeds_hz.min()), float(speeds_hz.max())))
-    return Calibration(baseline, covered, warnings)
-
-
-def _drift(values: Array, knot: Array, times_ns: Array, groups: Array) -> list[str]:
-    """Compare the last third of the time with the first, at equal conditions and within each group."""
-    rises, weights = [], []
-    for key in np.unique(np.stack([knot, groups], axis=1), axis=0):
-        members = np.flatnonzero((knot == key[0]) & (groups == key[1]))
-        if third := len(members) // 3:
-            ordered = values[members[np.argsort(times_ns[members], kind="stable")], :, -1]
-            rises.append(np.median(ordered[-third:], axis=0) - np.median(ordered[:third], axis=0))
-            weights.append(third)
-    rise = np.average(rises, axis=0, weights=weights) if rises else np.zeros(len(Indicator))
-    worst = max(_WATCHED_FOR_DRIFT, key=lambda i: rise[i] / LEAST_RISE_DB[i])
-    if rise[worst] < _DRIFT_SHARE * LEAST_RISE_DB[worst]:
-        return []
-    what = worst.name.lower().replace("_", " ")
-    return [f"{DRIFTING}: its {what} level rose by {rise[worst]:.1f} dB from start to end"]
+    if conditions.knows_shaft:
+        covered.setdefault("shaft_hz", (float(conditions.speeds_hz.min()), float(conditions.speeds_hz.max())))
+    return covered

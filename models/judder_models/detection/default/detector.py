@@ -1,25 +1,28 @@
-"""Judges windows against a baseline, one after another."""
+"""Judges one sensor's windows against a baseline: is the machine running, is it worse, and is it different?"""
 
 import math
-from collections.abc import Sequence
-
-import numpy as np
+from copy import copy
 
 from judder.arrays import Array, Floats
-from judder.messages.features import Features, Level, Window
-from judder.messages.results import Evidence
+from judder.messages.features import Features, Vibration, Window
 from judder.windowing.profile import Profile
-from judder_models.detection.activity import IDLE_DB, level_db
-from judder_models.detection.default import shaft, weighing
+from judder_models.detection.activity import IDLE_DB, is_knocked, level_db
+from judder_models.detection.default.baseline import Baseline
 from judder_models.detection.default.calibration import calibrate
-from judder_models.detection.default.conditions import Conditions, Point
-from judder_models.detection.default.explanation import describe_change, explain
-from judder_models.detection.default.indicators import Indicator, indicators
-from judder_models.detection.default.novelty import RECENT_SHARE
-from judder_models.detection.observations import Calibration, Division, Finding, Memory, Observations, too_slow
+from judder_models.detection.default.conditions import Point
+from judder_models.detection.default.knots import neighbours
+from judder_models.detection.default.severity import Severity
+from judder_models.detection.health import Health
+from judder_models.detection.observations import Calibration, Division, Finding, Memory, Misfit, Observations, too_slow
 
-GROSS_DB = 12.0  # four times the loudest healthy amplitude is a fault at any condition
-_STOPPING_WINDOWS = 4
+_EXTENDED_RATIO = 1.5  # how far beyond the baseline's range limits are extended by physics with any confidence
+_SLOWEST_RATE_SHARE = 0.2  # of the baseline's: a slower sensor sees too little of the band to call a machine normal
+_STOPPING_WINDOWS = 4  # for which a machine coasts after it is switched off
+_SPIN_UP_S = 1.5  # within which a machine that is told to run starts to shake
+_NOVELTY_REACH = 1.03  # beyond the baseline's range, the network cannot know what to expect
+_FADING = 0.9  # what is left of the last fair novelty after each window that cannot confirm it
+_SWING = 0.2  # of its value: a condition that moves by more within one window smears every line
+_MOST_MENDED_FOR_NOVELTY = 0.005  # of a window's samples; more guesses fill the valleys of its scalogram
 
 
 class DefaultDetector:
@@ -28,103 +31,98 @@ class DefaultDetector:
         return calibrate(healthy, division, sensitivity)
 
     def __init__(self, profile: Profile, baseline: dict[str, Array]) -> None:
-        self._profile, self._baseline = profile, baseline
-        self._conditions = Conditions.from_arrays(baseline, profile)
-        self._knots = self._conditions.knots
-        self._usual_residuals = baseline["residuals"] @ baseline["whitening"]
-        steps = np.linalg.norm(np.diff(self._usual_residuals, axis=0), axis=1)
-        self._novelty_between_knots = np.pad(steps, 1, "edge").tolist() if len(steps) else [0.0, 0.0]
-
-    def assess(self, observed: Observations, memories: Sequence[Memory]) -> list[Finding]:
-        whitened = observed.residual.reshape(len(memories), -1) @ self._baseline["whitening"]
-        return list(map(self._judge, observed.features, whitened, observed.live, memories))
+        self._profile = profile
+        self._baseline = Baseline.from_arrays(baseline, profile)
+        self._conditions = self._baseline.conditions
+        self._severity = Severity(profile, self._baseline)
 
     def usual_bands_db(self, window: Window) -> Floats:
-        return self._usual_db(window.conditions.get(self._conditions.kind))
+        value = window.conditions.get(self._conditions.kind)
+        return self._baseline.novelty.usual_bands_db(self._conditions.knots, value)
 
-    def _usual_db(self, value: float | None) -> Floats:
-        bands: Floats = self._baseline["bands_db"]
-        return bands.mean(axis=0) if value is None else weighing.interpolate(bands, self._knots, value)
-
-    def _judge(self, item: Features, residual: Floats, live: Array, memory: Memory) -> Finding:
-        spectrum, whole = item.arrays["spectrum"].astype(np.float32), all(live.tolist())
-        point = self._conditions.locate(item.window, spectrum)
-        values = indicators(spectrum, *_inputs(item), point.shaft_bin)
+    def assess(self, item: Features, health: Health, misfit: Misfit | None, memory: Memory) -> Finding:
+        point = self._conditions.locate(item, even=not health.rough)
         # Speed lags behind throttle, so the last window's condition counts too.
-        low, high, off = memory["condition"].tolist() if item.window.follows and memory else (point.low, point.high, 0)
-        given = self._conditions.kind in item.window.conditions
-        off = off + 1 if given and point.low <= 0 else 0
-        memory["condition"] = np.array([point.low, point.high, off])
-        idle = 0 < off <= _STOPPING_WINDOWS or (whole and self._is_quiet(item, point.low if given else None))
-        if finding := Finding(None, None, "idle") if idle else self._unfamiliar(item, point, values, live):
-            for name in "rises", "starts", "deviation":
-                memory.pop(name, None)
+        low, high = (
+            memory.condition_range if item.window.follows and memory.condition_range else (point.low, point.high)
+        )
+        memory.condition_range = (point.low, point.high)
+        if finding := self._not_running(item, health, point, memory):
+            memory.forget_running()
             return finding
 
-        limits = self._baseline["tops"], self._baseline["margins"], self._knots
-        tops, margins = weighing.limits_between(*limits, min(low, point.low), max(high, point.high))
-        history = memory["rises"].copy() if "rises" in memory else np.empty((0, *values.shape), np.float32)
-        history, rises, ratios, worst = weighing.weigh(history, values - tops, margins, live)
-        memory["rises"] = history
-        memory["starts"] = np.array([*memory.get("starts", ()), item.window.start_ns][-len(history) :])
-        novelty = self._novelty(residual, point, memory) if whole else None
-        shaft_hz = round(point.shaft_bin * self._conditions.bin_hz, 2) or None
-        if worst <= 1:
-            changed = novelty is not None and novelty > 1
-            reason = describe_change(item, self._profile, self._usual_db(point.value)) if changed else None
-            return Finding(2 ** (worst - 1), novelty, reason=reason, shaft_hz=shaft_hz)
-        evidence = explain(item, self._profile, point.shaft_bin, ratios, rises, self._usual_db(point.value), live)
-        onset_ns = int(memory["starts"][((history > margins) & (ratios > 1)).any(axis=(1, 2)).argmax()])
-        return Finding(worst, novelty, "running", str(evidence), evidence, shaft_hz, onset_ns)
+        spanned = point._replace(low=min(low, point.low), high=max(high, point.high))
+        finding = self._severity.judge(item, health, spanned, memory)
+        is_fault = (finding.score or 0) > 1
+        if unfamiliar := self._unfamiliar(item, point) or (finding.score is None and "nothing could be measured"):
+            reason = f"{finding.reason}; {unfamiliar}" if is_fault else unfamiliar
+            return finding._replace(state="unfamiliar", reason=reason)
+        if slow := too_slow(item, self._profile):
+            return finding if is_fault else finding._replace(reason=f"judged on part of the band: {slow}")
+        if misfit is None:
+            return finding
+        novelty = self._novelty(item, health, misfit, point, memory)
+        if novelty > 1 and not is_fault:
+            reason = self._baseline.novelty.describe(item, self._profile, self._conditions.knots, point.value)
+            return finding._replace(novelty=novelty, reason=reason)
+        return finding._replace(novelty=novelty)
 
-    def _is_quiet(self, item: Features, value: float | None) -> bool:
-        quiet_db = self._baseline["quiet_db"]
-        usual_db = (
-            quiet_db.min() if value is None else quiet_db[max(0, int(self._knots.searchsorted(value, "right")) - 1)]
-        )
-        return bool(level_db(item, Level.QUIETEST_RMS) < usual_db - IDLE_DB)
-
-    def _unfamiliar(self, item: Features, point: Point, values: Floats, live: Array) -> Finding | None:
-        conditions, allowance_db, reason = self._conditions, GROSS_DB, too_slow(item, self._profile)
-        if point.value is not None and not conditions.covers(point.value):
-            low, high = conditions.covered
-            reason = f"{conditions.kind} {point.value:.4g} is outside the baseline's {low:.4g} to {high:.4g}"
-            allowance_db += 40 * math.log10(max(1, point.value / high))  # forces grow with the square of speed
-        if not reason:
+    def _not_running(self, item: Features, health: Health, point: Point, memory: Memory) -> Finding | None:
+        """Return a finding for a machine that is off, starting or stopping, or whose sensor does not feel it."""
+        is_given = self._conditions.kind in item.window.conditions
+        memory.off_windows = memory.off_windows + 1 if is_given and point.low <= 0 else 0
+        if 0 < memory.off_windows <= _STOPPING_WINDOWS:
+            memory.silent_s = 0.0
+            return Finding(None, None, "idle")
+        if not all(health.live):
             return None
-        rises = values[Indicator.OVERALL] - self._baseline["tops"][:, Indicator.OVERALL].max(axis=0)
-        axis = int(np.where(live, rises[:-1], -np.inf).argmax())
-        ratio = float(rises[-1 if all(live) else axis]) / allowance_db
-        if ratio <= 1:
-            return Finding(2 ** (ratio - 1), None, "unfamiliar", reason)
-        band = 0.0, min(item.window.rate_hz, self._profile.rate_hz) / 2
-        evidence = Evidence(
-            "overall vibration", self._profile.axes[axis], band, None, round(float(rises[axis]), 1), None
-        )
-        return Finding(ratio, None, "unfamiliar", f"{evidence}; {reason}", evidence)
 
-    def _novelty(self, residual: Floats, point: Point, memory: Memory) -> float:
-        if point.value is None:
-            candidates = residual - self._usual_residuals
-            deviation = candidates[(candidates**2).sum(axis=1).argmin()]
-        else:
-            # Far from any knot, the baseline is known only as well as its neighbours agree.
-            doubt = self._novelty_between_knots[self._knots.searchsorted(point.value)]
-            deviation = residual - weighing.interpolate(self._usual_residuals, self._knots, point.value)
-            deviation /= math.hypot(1, doubt * weighing.remoteness(self._knots, point.value, 0.0))
-        mean = memory["deviation"] = RECENT_SHARE * deviation + (1 - RECENT_SHARE) * memory.get("deviation", 0)
-        return math.sqrt(mean @ mean)
+        quiet_db = self._quiet_db(item, point.low if is_given else None)
+        is_told_to_run = is_given and point.low >= self._conditions.covered[0] / _NOVELTY_REACH
+        # A resonance at one speed is no promise at the next, so silence is judged by the quietest slower knot.
+        silent_db = self._quiet_db(item, point.low, or_slower=True) if is_told_to_run else -math.inf
+        is_silent = level_db(item, Vibration.LOUDEST_RMS) < silent_db - IDLE_DB
+        new_s = item.window.duration_s / 2 if item.window.follows else max(item.window.duration_s, _SPIN_UP_S / 2)
+        memory.silent_s = memory.silent_s + new_s if is_silent else 0.0
+        if memory.silent_s > _SPIN_UP_S:
+            told = f"{self._conditions.kind} is {point.low:.4g}"
+            return Finding(None, None, "sensor_fault", f"no vibration while {told}: it may have come off the machine")
+        return Finding(None, None, "idle") if level_db(item, Vibration.QUIETEST_RMS) < quiet_db - IDLE_DB else None
 
+    def _quiet_db(self, item: Features, value: float | None, *, or_slower: bool = False) -> float:
+        """Return the quietest that the running machine gets at this value of its condition, in the window's band."""
+        knots = self._conditions.knots
+        lower = len(knots) - 1 if value is None else neighbours(knots, value)[0]
+        quiet_db = self._baseline.quiet_db
+        usual_db = float(quiet_db[: lower + 1].min() if or_slower or value is None else quiet_db[lower])
+        if too_slow(item, self._profile):
+            usual_db += 10 * math.log10(max(self._severity.share_below(item.window.rate_hz / 2, knots[lower]), 1e-3))
+        return usual_db
 
-def warm_up(item: Features) -> None:
-    """Compile the kernels, given any whole window."""
-    spectrum, knots = item.arrays["spectrum"].astype(np.float32), np.ones(1)
-    values = indicators(spectrum, *_inputs(item), shaft.search(shaft.contour(spectrum)))
-    tops, margins = weighing.limits_between(values[None], values[None], knots, 0.0, 0.0)
-    weighing.weigh(values[None], tops, margins, np.ones(len(spectrum), bool))
-    weighing.interpolate(spectrum, knots, weighing.remoteness(knots, 0.0, 0.0))
+    def _unfamiliar(self, item: Features, point: Point) -> str | None:
+        """Say why the window cannot be called normal. It can still be a fault."""
+        if point.value is not None and not self._covers(point.value, _EXTENDED_RATIO):
+            low, high = self._conditions.covered
+            return f"{self._conditions.kind} {point.value:.4g} is far outside the baseline's {low:.4g} to {high:.4g}"
+        rate_hz = item.window.rate_hz
+        if rate_hz < _SLOWEST_RATE_SHARE * self._profile.rate_hz or rate_hz / 2 < (point.shaft_hz or 0):
+            return too_slow(item, self._profile)
+        return None
 
+    def _covers(self, value: float, ratio: float) -> bool:
+        low, high = self._conditions.covered
+        return low / ratio <= value <= high * ratio
 
-def _inputs(item: Features) -> tuple[Floats, Floats]:
-    """Arrays off a topic are read-only, for which numba would compile the kernel a second time."""
-    return item.arrays["band_levels"].astype(np.float32), item.arrays["envelope"].astype(np.float32)
+    def _novelty(self, item: Features, health: Health, misfit: Misfit, point: Point, memory: Memory) -> float:
+        """A difference that the sensor, a knock or the condition explains stays out of the running mean.
+
+        It cannot make a window `changed`, unless those before it were.
+        """
+        is_covered = point.value is None or self._covers(point.value, _NOVELTY_REACH)
+        is_sound = item.mended_share <= _MOST_MENDED_FOR_NOVELTY and health.gravity_ratio == 1 and not health.problem
+        is_even = not is_knocked(item) and (point.value is None or point.high - point.low <= _SWING * point.value)
+        is_fair = is_covered and is_sound and is_even
+        remembered = memory if is_fair else copy(memory)
+        novelty = self._baseline.novelty.measure(misfit.residual, self._conditions.knots, point.value, remembered)
+        memory.novelty = novelty if is_fair else min(novelty, max(1.0, _FADING * memory.novelty))
+        return memory.novelty

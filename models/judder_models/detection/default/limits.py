@@ -1,70 +1,181 @@
-"""How far each indicator may rise: past the loudest healthy group, by more than any held-out data went."""
+"""How far each indicator may rise: past the loudest healthy group, by more than any held-out data went.
+
+Arrays end in `(indicators, axes + 1)` and are in dB. NaN stands for what was not measured, which has no limit.
+"""
+
+import math
+import warnings
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import median_filter
 
 from judder.arrays import Array, Floats
-from judder_models.detection.default.indicators import (
-    LEAST_RISE_DB,
-    ONE_AXIS_EXTRA_DB,
-    TOTALS_BESIDE_ORDERS_DB,
-    UNMEASURED_DB,
-    Indicator,
-)
+from judder.dsp.jit import kernel
+from judder_models.detection.default.conditions import Conditions
+from judder_models.detection.default.knots import interpolate, neighbours, remoteness
+from judder_models.detection.default.lasting import LASTING_WINDOWS
+from judder_models.detection.indicators import FLOOR, HARMONICS, ORDERS, OVERALL, VELOCITY, Indicator, Table
 
-LASTING_WINDOWS = 5  # an indicator counts by its median over this many
+FORCE_DB_PER_DECADE = 40.0  # of speed: imbalance and airflow both push with its square
 _HEADROOM_DB = 1.0
-_DISTURBED_DB, _DISTURBED_SIGMAS = 5.0, 6.0
-_MOST_EPISODES, _MOST_DISTURBED = 2, 250
+_TOTALS_BESIDE_ORDERS_DB = 8.0  # overall level and velocity stand in for shaft orders, where those cannot be seen
+_FLOOR_BESIDE_ORDERS_DB = 6.0  # the noise of wind and flow doubles with the weather and the load
+_BANDS_AMONG_ORDERS_DB = 12.0  # one order can rule such a band, and swings by this much as it passes a resonance
+_ONE_AXIS_EXTRA_DB = 6.0  # energy moves between axes with any change of mounting
+_UNTRIED_SPEED_DB = 4.0  # for a resonance that the baseline's speeds did not meet
+_NEXT_GROUP_FACTOR = 2.0  # one new unit in four strays further than the furthest of three, and in bands by much
+_NEAR_A_KNOT = 0.03  # as a share of the highest
+_BANDS_AN_OCTAVE = 2
+_LEARNT_SHIFT_BANDS = 0.2  # by which lines may move within the bands' own slack
 
 
-def learn(values: Floats, knot: Array, folds: Array, sensitivity: float) -> dict[str, Array]:
-    """From `(windows, indicators, channels)`, return `tops` and `margins`, each `(knots, indicators, channels)`."""
-    tops, spreads, strays = [], [], []
-    for k in range(knot.max() + 1):
-        parts = [values[(knot == k) & (folds == fold)] for fold in np.unique(folds[knot == k])]
-        parts = [median_filter(part, (LASTING_WINDOWS, 1, 1)) for part in parts]
-        centres = np.array([_measured(part, 0.5) for part in parts])
-        others = [
-            np.delete(centres, i, axis=0).max(axis=0) if len(parts) > 1 else centres[0] for i in range(len(parts))
+class Limit(NamedTuple):
+    """The limits at one condition."""
+
+    healthy_max_db: Floats
+    margin_db: Floats
+
+
+@dataclass
+class Limits:
+    """Each array has a row for each knot."""
+
+    usual_db: Floats  # the median healthy window
+    healthy_max_db: Floats  # the median of the loudest healthy group
+    margin_db: Floats  # by how much that may be passed
+
+    @classmethod
+    def learn(
+        cls,
+        table: Table,
+        exact_db: Floats,
+        generous_db: Floats,
+        knot: Array,
+        folds: Array,
+        speeds_hz: Array,
+        *,
+        by_group: bool,
+    ) -> "Limits":
+        """From healthy windows, measured exactly and generously, and the knot and fold of each.
+
+        `speeds_hz` is the shaft's at each knot, or zeros. Folds are either `by_group`, or parts of one group's time.
+        """
+        by_knot = [
+            _Spread.of(exact_db[knot == k], generous_db[knot == k], folds[knot == k]) for k in range(knot.max() + 1)
         ]
-        tops.append(centres.max(axis=0))
-        spreads.append(_measured(np.concatenate(parts), 0.99) - tops[-1])
-        strays.append(np.max([_measured(part, 0.9) - other for part, other in zip(parts, others, strict=True)], axis=0))
-    least = np.tile(LEAST_RISE_DB[:, None], values.shape[2])
-    if values[:, Indicator.FIRST_ORDER].max() > UNMEASURED_DB:
-        least[[Indicator.OVERALL, Indicator.VELOCITY]] = TOTALS_BESIDE_ORDERS_DB
-    least[:, :-1] += ONE_AXIS_EXTRA_DB * (values.shape[2] > 2)
-    # With few groups, how far one strays at one condition says little, so the conditions share what they saw.
-    reach = np.maximum(np.maximum(spreads, strays), np.median(strays, axis=0))
-    margins = np.maximum(least, np.minimum(reach, 60) + _HEADROOM_DB) / sensitivity
-    # What the baseline never measured has no limit.
-    return {
-        "tops": np.where(np.array(tops) > UNMEASURED_DB, tops, -UNMEASURED_DB).astype(np.float32),
-        "margins": margins.astype(np.float32),
-    }
+        usual_db, healthy_max_db, swings_db, strays_db = map(np.array, zip(*by_knot, strict=True))
+        least_db = _least_rises_db(table, exact_db.shape[2], speeds_hz)
+        strays_db[np.isinf(least_db)] = np.nan
+        # Which band or harmonic the next unit strays in, and at which speed, is chance. So each allows for the worst.
+        factor = _NEXT_GROUP_FACTOR if by_group else 1.0
+        for rows in table.bands, [table.row(HARMONICS)]:
+            strays_db[:, rows] = factor * np.nan_to_num(strays_db[:, rows]).max(axis=(0, 1), initial=0)
+        # With few groups, how far one strays at one condition says little, so the conditions share what they saw.
+        reach_db = np.fmax.reduce([swings_db, strays_db, np.broadcast_to(quantile(strays_db, 0.5), strays_db.shape)])
+        margin_db = np.fmax(least_db, reach_db + _HEADROOM_DB)
+        return cls(*(np.asarray(array, np.float32) for array in (usual_db, healthy_max_db, margin_db)))
+
+    def at(self, table: Table, conditions: Conditions, low: float, high: float) -> Limit:
+        """Return the limits that hold for any condition from `low` to `high`, also beyond the baseline's range."""
+        knots = conditions.knots
+        healthy_max_db, margin_db = _between(self.healthy_max_db, self.margin_db, knots, low, high)
+        if high > conditions.covered[1] > 0:
+            healthy_max_db[~table.shapes] += FORCE_DB_PER_DECADE * math.log10(high / conditions.covered[1])
+        if low > 0 and (bands := _shift_in_bands(knots, low, high)):
+            healthy_max_db[table.bands] = _widened(healthy_max_db[table.bands], bands)
+        return Limit(healthy_max_db, margin_db)
 
 
-def _measured(values: Floats, share: float) -> Array:
-    """A quantile in which a window that measured nothing counts as a typical one."""
-    typical = np.quantile(values, 0.75, axis=0, method="higher")
-    return np.asarray(np.quantile(np.where(values > UNMEASURED_DB, values, typical), share, axis=0))
+class _Spread(NamedTuple):
+    """Of the healthy windows at one knot."""
+
+    usual_db: Array
+    healthy_max_db: Array
+    swing_db: Array  # how far the loudest hundredth of them lies over that
+    stray_db: Array  # how far any one fold lies over the loudest of the others
+
+    @classmethod
+    def of(cls, exact_db: Floats, generous_db: Floats, folds: Array) -> "_Spread":
+        members = [folds == fold for fold in np.unique(folds)]
+        centres = np.array([quantile(generous_db[member], 0.5) for member in members])
+        lasting = [_lasting(exact_db[member]) for member in members]
+        strays = []
+        for number, part in enumerate(lasting):
+            others = np.delete(centres, number, axis=0) if len(members) > 1 else centres
+            strays.append(quantile(part, 0.9) - np.fmax.reduce(others))
+        healthy_max_db = np.fmax.reduce(centres)
+        swing_db = quantile(np.concatenate(lasting), 0.99) - healthy_max_db
+        return cls(quantile(exact_db, 0.5), healthy_max_db, swing_db, np.fmax.reduce(strays))
 
 
-def disturbed(values: Floats, knot: Array, groups: Array) -> Array:
-    """Mark windows far louder than the rest of their group, unless that recurs or lasts, as the machine's ways do."""
-    totals, loud = values[:, : Indicator.KURTOSIS, -1], np.zeros(len(values), bool)
-    for key in np.unique(np.stack([knot, groups], axis=1), axis=0):
-        members = (knot == key[0]) & (groups == key[1])
-        # Only the quietest windows give the level and the spread, since most of the others may be the disturbance.
-        lowest, low = np.quantile(totals[members], [0.05, 0.25], axis=0)
-        least = np.maximum(_DISTURBED_DB, LEAST_RISE_DB[: Indicator.KURTOSIS])
-        bar = low + np.maximum(least, _DISTURBED_SIGMAS * (low - lowest))
-        loud[members] = (totals[members] > bar).any(axis=1)
-    edges = np.flatnonzero(np.diff(loud, prepend=False, append=False)).reshape(-1, 2)
-    lasting = edges[:, 1] - edges[:, 0] > 3
-    for episodes in edges[lasting], edges[~lasting]:
-        if np.count_nonzero(episodes[1:, 0] - episodes[:-1, 1] > 16) >= _MOST_EPISODES:
-            for start, stop in episodes:
-                loud[start:stop] = False
-    return loud if loud.sum() <= min(len(loud) / 3, _MOST_DISTURBED) else np.zeros_like(loud)
+def quantile(values: Array, share: float) -> Array:
+    """Over the first dimension, of the values that are not NaN. NaN where there is none."""
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        return np.asarray(np.nanquantile(values, share, axis=0))
+
+
+def _lasting(values_db: Floats) -> Array:
+    """Return the running median, in which a window that measured nothing counts as a typical one."""
+    filled = np.where(np.isnan(values_db), quantile(values_db, 0.5), values_db)
+    return np.asarray(median_filter(filled, (LASTING_WINDOWS, 1, 1)))
+
+
+def _least_rises_db(table: Table, channels: int, speeds_hz: Array) -> Array:
+    """Return `(knots, indicators, channels)`."""
+    least_db = np.empty((len(speeds_hz), len(table.indicators), channels))
+    for knot, shaft_hz in enumerate(speeds_hz.tolist()):
+        least_db[knot] = [[_least_rise_db(indicator, shaft_hz)] for indicator in table.indicators]
+    if channels > 2:
+        least_db[..., :-1] += _ONE_AXIS_EXTRA_DB
+    return least_db
+
+
+def _least_rise_db(indicator: Indicator, shaft_hz: float) -> float:
+    """`shaft_hz` is 0 if it is not known."""
+    if shaft_hz and indicator in (OVERALL, VELOCITY):
+        return _TOTALS_BESIDE_ORDERS_DB
+    if shaft_hz and indicator is FLOOR:
+        return _FLOOR_BESIDE_ORDERS_DB
+    if indicator.band_hz and indicator.band_hz[1] < shaft_hz:  # below the machine's own frequencies, it is motion
+        return math.inf
+    if indicator.band_hz and indicator.band_hz[0] < ORDERS * shaft_hz:
+        return _BANDS_AMONG_ORDERS_DB
+    return indicator.least_rise_db
+
+
+@kernel
+def _between(
+    healthy_max_db: Floats, margins_db: Floats, knots: Array, low: float, high: float
+) -> tuple[Floats, Floats]:
+    """Return the highest healthy level anywhere between `low` and `high`, and the margin above it."""
+    level = np.fmax(interpolate(healthy_max_db, knots, low), interpolate(healthy_max_db, knots, high))
+    margin = np.fmax(interpolate(margins_db, knots, low), interpolate(margins_db, knots, high))
+    for k in range(len(knots)):
+        if low <= knots[k] <= high:
+            level = np.fmax(level, healthy_max_db[k])
+            margin = np.fmax(margin, margins_db[k])
+    # Far from any knot, the level may be that of the louder neighbour, or more.
+    lower, upper, _ = neighbours(knots, (low + high) / 2)
+    doubt = np.float32(remoteness(knots, (low + high) / 2, _NEAR_A_KNOT))
+    louder = np.fmax(level, np.fmax(healthy_max_db[lower], healthy_max_db[upper]))
+    return level + doubt * (louder - level), margin + doubt * np.float32(_UNTRIED_SPEED_DB)
+
+
+@kernel
+def _shift_in_bands(knots: Array, low: float, high: float) -> int:
+    """Return by how many bands the shaft's lines may lie from where they were at the nearest knot."""
+    octaves = max(np.abs(np.log2(knots / low)).min(), np.abs(np.log2(knots / high)).min())
+    return int(np.ceil(min(_BANDS_AN_OCTAVE * octaves, 64.0) - _LEARNT_SHIFT_BANDS))
+
+
+@kernel
+def _widened(levels_db: Floats, bands: int) -> Floats:
+    """Give each band the highest level within `bands` of it."""
+    widened = levels_db.copy()
+    for band, channel in np.ndindex(levels_db.shape):
+        for other in range(max(0, band - bands), min(len(levels_db), band + bands + 1)):
+            if levels_db[other, channel] > widened[band, channel]:
+                widened[band, channel] = levels_db[other, channel]
+    return widened

@@ -1,10 +1,14 @@
 """Shaft speed from the spectrum: the frequency whose harmonics stand highest above the valleys between them."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from judder.arrays import Array, Floats
 from judder.dsp.jit import kernel
+from judder.messages.features import Spectrum
 
 LOWEST_BIN = 6.0  # harmonics that lie closer together have no valleys
 _BEYOND_BIN = 1e6
@@ -13,17 +17,37 @@ _GRID_STEP = 0.004  # in natural logarithms of frequency
 _UNIT_SPREAD = 0.04  # of the speed at one throttle, between units
 _CHANCE_DB = 4.0  # what noise alone reaches on the best axis; it would favour half the speed, with more orders
 _CLEAR_DB = 8.0
+_CONTOURS_A_KNOT = 48
 _DEEPEST_DB, _TALL_DB = -5.0, 15.0  # no one valley or foreign tone can outvote the other harmonics
 
 
-def contour(spectrum: Floats) -> Floats:
-    """Return each axis' spectrum in dB, smoothed over three bins."""
-    return np.log10(_smoothed_power(spectrum)) * np.float32(10)
+class Contour(NamedTuple):
+    """Each axis' spectrum in dB, smoothed over three bins."""
+
+    heights: Floats
+    bin_hz: float
+
+    @classmethod
+    def of(cls, spectrum: Spectrum) -> "Contour":
+        return cls(np.log10(_smoothed_power(spectrum.amplitudes)) * np.float32(10), spectrum.bin_hz)
+
+    @property
+    def searchable_hz(self) -> tuple[float, float]:
+        """The slowest shaft whose harmonics have valleys between them, and the fastest that has a harmonic."""
+        return LOWEST_BIN * self.bin_hz, self.heights.shape[1] / 2 * self.bin_hz
+
+    def track(self, low_hz: float, high_hz: float) -> tuple[float, float]:
+        """Return the likeliest shaft frequency in this range, and its score."""
+        shaft_bin, score = _track(self.heights, low_hz / self.bin_hz, high_hz / self.bin_hz)
+        return shaft_bin * self.bin_hz, score
+
+    def search(self) -> float:
+        return self.track(*self.searchable_hz)[0]
 
 
 @kernel
 def _smoothed_power(spectrum: Floats) -> Floats:
-    power = np.full(spectrum.shape, 1e-12, np.float32)
+    power = np.full(spectrum.shape, 1e-20, np.float32)
     for line, out in zip(spectrum, power):  # noqa: B905
         for k in range(len(line) - 2):
             out[k + 1] += line[k] ** 2 + np.float32(2) * line[k + 1] ** 2 + line[k + 2] ** 2
@@ -37,7 +61,7 @@ def _height(heights: Floats, axis: int, at: float) -> float:
 
 
 @kernel
-def prominence(heights: Floats, shaft_bin: float, order: int) -> float:
+def _prominence(heights: Floats, shaft_bin: float, order: int) -> float:
     """In dB, on the axis that shows it best; 0 for an order that lies beyond the spectrum."""
     (axes, bins), at = heights.shape, order * shaft_bin
     if at + 2 >= bins:
@@ -57,7 +81,7 @@ def _comb(heights: Floats, grid: Array) -> Array:
     scores = np.zeros(len(grid))
     for order in range(1, _HARMONICS + 1):
         for i, shaft_bin in enumerate(grid):
-            height = prominence(heights, shaft_bin, order)
+            height = _prominence(heights, shaft_bin, order)
             if height:
                 scores[i] += (min(height, _TALL_DB + (height - _TALL_DB) / 8) - _CHANCE_DB) / np.sqrt(order)
     return scores
@@ -71,32 +95,40 @@ def _grid(low_bin: float, high_bin: float) -> Array:
 
 
 @kernel
-def track(heights: Floats, low_bin: float, high_bin: float) -> tuple[float, float]:
+def _track(heights: Floats, low_bin: float, high_bin: float) -> tuple[float, float]:
     """Return the likeliest shaft frequency in this range, in bins, and its score."""
     grid = _grid(low_bin, high_bin)
     scores = _comb(heights, grid)
     return grid[scores.argmax()], scores.max()
 
 
-def search(heights: Floats) -> float:
-    return track(heights, LOWEST_BIN, heights.shape[1] / 2)[0]
+def is_clear(contours: Sequence[Contour], speeds_hz: Sequence[float]) -> bool:
+    """One line could be anything. A shaft shows its first order and a higher one, or three of its orders.
 
-
-def is_clear(contours: list[Floats], shaft_bins: Array) -> bool:
-    """One line could be anything. A shaft shows its first order and a higher one, or three of its orders."""
-    orders = [[prominence(c, at, order) for order in range(1, 5)] for c, at in zip(contours, shaft_bins, strict=True)]
+    Where the band ends below the third, a resonance at half of a true shaft's speed would pass for that shaft.
+    """
+    if np.median([3 * hz / (c.heights.shape[1] * c.bin_hz) for c, hz in zip(contours, speeds_hz, strict=True)]) > 1:
+        return False
+    orders = [
+        [_prominence(contour.heights, shaft_hz / contour.bin_hz, order) for order in range(1, 5)]
+        for contour, shaft_hz in zip(contours, speeds_hz, strict=True)
+    ]
     clear = np.median(orders, axis=0) > _CLEAR_DB
     return bool(clear.sum() >= 3 - clear[0])
 
 
-def learn_speeds(contours_by_knot: list[list[Floats]], throttles: Array) -> Array | None:
-    """Return the shaft frequency, in bins, at each throttle; None if no line behaves like a shaft's.
+def learn_speeds(contours_by_knot: Sequence[Sequence[Contour]], throttles: Array) -> Array | None:
+    """Return the shaft frequency, in Hz, at each throttle; None if no line behaves like a shaft's.
 
     Speed must rise with throttle, and no faster than in proportion. That rules out octave slips and mains hum.
     """
-    grid = _grid(LOWEST_BIN, contours_by_knot[0][0].shape[1] / 2)
+    if not all(contours_by_knot):
+        return None
+    samples = [contours[:: len(contours) // _CONTOURS_A_KNOT + 1] for contours in contours_by_knot]
+    coarsest = max((contour for contours in samples for contour in contours), key=lambda contour: contour.bin_hz)
+    grid = _grid(*(hz / coarsest.bin_hz for hz in coarsest.searchable_hz)) * coarsest.bin_hz
     reach = 2 * round(_UNIT_SPREAD / _GRID_STEP) + 1
-    combs = [np.array([_comb(c, grid) for c in contours[:: len(contours) // 48 + 1]]) for contours in contours_by_knot]
+    combs = [np.array([_comb(c.heights, grid / c.bin_hz) for c in contours]) for contours in samples]
     scores = [maximum_filter1d(comb, reach, axis=1).mean(axis=0) + comb.mean(axis=0) for comb in combs]
     rises = np.log(grid[:, None] / grid)
     total, choices = scores[0], []
@@ -110,8 +142,9 @@ def learn_speeds(contours_by_knot: list[list[Floats]], throttles: Array) -> Arra
     speeds = grid[path]
     if throttles[-1] > 1.25 * throttles[0] and speeds[-1] < (1 + _UNIT_SPREAD) * speeds[0]:
         return None
-    contours = [
-        (c, at) for knot, at in zip(contours_by_knot, speeds, strict=True) for c in knot[:: len(knot) // 48 + 1]
+    tracked = [
+        contour.track(shaft_hz * (1 - _UNIT_SPREAD), shaft_hz * (1 + _UNIT_SPREAD))[0]
+        for contours, shaft_hz in zip(samples, speeds, strict=True)
+        for contour in contours
     ]
-    tracked = np.array([track(c, at * (1 - _UNIT_SPREAD), at * (1 + _UNIT_SPREAD))[0] for c, at in contours])
-    return np.asarray(speeds) if is_clear([c for c, _ in contours], tracked) else None
+    return np.asarray(speeds) if is_clear([c for contours in samples for c in contours], tracked) else None

@@ -1,0 +1,32 @@
+"""What the scorer keeps of each sensor, on its state topic."""
+
+from typing import Any
+
+import msgspec
+
+from judder.messages.frames import Replay
+from judder_models.detection.scorer import Track
+from judder_services.status import Status
+
+_SETTLED_WINDOWS = 100  # after which a running mean has forgotten how it began
+
+
+class SensorState(msgspec.Struct):
+    track: Track = msgspec.field(default_factory=Track)
+    applied: tuple[int, int] = (0, 0)  # epoch and index of the last window
+    status: Status | None = None
+    replay: Replay | None = None
+
+
+def _from_version_1(state: dict[str, Any]) -> None:
+    """Version 1 listed the onset of each recent fault. Its last six rises were of other indicators, and lapse."""
+    state["track"]["context"]["memory"]["deviation_windows"] = _SETTLED_WINDOWS
+    persistence = state["track"]["persistence"]
+    if onsets_ns := [onset_ns for onset_ns in persistence.pop("recent") if onset_ns is not None]:
+        persistence["faults"] = {"windows": len(onsets_ns), "since_ns": onsets_ns[0]}
+    if incident := persistence["incident"]:
+        persistence["sent_score"] = persistence["evidence_rank"] = incident["peak_score"]
+        persistence["sent_cause"] = bool(incident["evidence"] and incident["evidence"]["cause"])
+
+
+UPGRADES = (_from_version_1,)

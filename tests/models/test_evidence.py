@@ -1,0 +1,74 @@
+"""What an incident says of a simulated gearmotor is true of it."""
+
+import numpy as np
+import pytest
+from scipy.signal import welch
+from scipy.stats import spearmanr
+
+from judder.simulation import DAY_S, Fault, Gearmotor, Wear
+from judder_models.detection import indicators
+from judder_models.detection.scorer import Model
+from judder_models.training.corpus import Material
+from judder_models.training.trainer import train
+from tests.support.scoring import QUICK, last_incidents, run
+
+RPM = 1480
+
+
+def bursts(hours, fault=None, wear=None):
+    motor = Gearmotor(seed=len(hours))
+    motor.fault = fault
+    motor.wear = wear
+    return [motor.burst(hour * 3600, 1.0, rpm=RPM) for hour in hours]
+
+
+HEALTHY = bursts(range(0, 90, 3))
+
+
+@pytest.fixture(scope="module")
+def bundle():
+    return train([Material("healthy", HEALTHY.copy)], schedule=QUICK)
+
+
+def band_db(frames, evidence):
+    samples = np.array([frame.samples["xyz".index(evidence.axis)] for frame in frames])
+    hz, density = welch(samples, frames[0].rate_hz, nperseg=samples.shape[1])
+    return 10 * np.log10(density.mean(axis=0)[(hz >= evidence.band_hz[0]) & (hz <= evidence.band_hz[1])].sum())
+
+
+@pytest.mark.parametrize("severity", [0.5, 1.5])
+@pytest.mark.parametrize(
+    ("kind", "cause", "order"),
+    [
+        ("imbalance", "imbalance", 1),
+        ("misalignment", "misalignment or looseness", 2),
+        ("outer-race", "a bearing or gear defect", 3.585),
+        ("inner-race", "a bearing or gear defect", 5.415),
+        ("damaged-tooth", None, 1),  # once in a turn, as a rub is too
+    ],
+)
+def test_the_rise_is_that_of_the_band_named_and_the_cause_is_right(bundle, kind, cause, order, severity):
+    frames = bursts(range(100, 104), Fault(kind, severity))
+    _, result, _ = sorted(run(Model(bundle), *frames)[0][-3:], key=lambda result: result.score)
+    evidence = result.evidence
+    assert (evidence.cause, evidence.order) == (cause, pytest.approx(order, rel=0.03))
+    assert evidence.rise_db == pytest.approx(band_db(frames, evidence) - band_db(HEALTHY, evidence), abs=3)
+
+
+def test_the_score_grows_with_wear_through_warning_to_danger(bundle):
+    life = bursts(range(100, 1000, 10), wear=Wear(onset_s=15 * DAY_S, failure_s=1000 * 3600))
+    results, incidents = run(Model(bundle), *life)
+    assert not any(result.alarm for result in results if result.start_ns - results[0].start_ns < 10 * DAY_S * 1e9)
+    scores = [result.score for result in results if result.alarm]
+    assert spearmanr(scores, range(len(scores))).statistic > 0.9
+    *_, last = last_incidents(incidents)
+    own = [incident for incident in incidents if incident.id == last.id]
+    assert (own[0].level, last.level) == ("warning", "danger")
+    assert last.evidence.rise_db > own[0].evidence.rise_db + 10
+
+
+def test_a_baseline_that_lacks_an_indicator_has_no_limit_for_it(bundle):
+    frames = bursts(range(100, 104), Fault("imbalance", 0.25))
+    name = f"limits.{indicators.FIRST_ORDER.name}"
+    older = type(bundle)(bundle.card, bundle.weights, {k: v for k, v in bundle.baseline.items() if k != name}, b"")
+    assert [bool(run(Model(each), *frames)[1]) for each in (bundle, older)] == [True, False]

@@ -1,0 +1,51 @@
+"""A recording is `fine` only if nothing in it needs a look."""
+
+import pytest
+from msgspec.structs import replace
+
+from judder.simulation import Damage
+from tests.support import flight
+from tests.support.scoring import WORN, summary_of
+
+
+def steady(seconds, damage=None):
+    """A recording that starts with the rotor already up to speed."""
+    return replace(
+        flight(seconds + 2, throttle=60, damage=damage).cut(1600, 1600 + round(800 * seconds)), first_sample=0
+    )
+
+
+def test_a_healthy_recording_is_fine_however_short(model):
+    assert [summary_of(model, steady(seconds))[0] for seconds in (1, 1.3, 300)] == ["not enough data", "fine", "fine"]
+
+
+def test_a_gross_fault_alarms_in_one_window(model):
+    word, reason = summary_of(model, steady(1.3, Damage("imbalance", 2)))
+    assert (word, reason.startswith("danger: 1x")) == ("fault", True)
+
+
+def test_a_gap_needs_a_look_and_the_pauses_between_bursts_do_not(model):
+    whole = steady(100)
+    word, reason = summary_of(model, whole.cut(0, 20_000), whole.cut(44_000, 80_000))
+    assert (word, reason) == ("look", "a gap of 30 s after 25 s was not judged")
+    bursts = [replace(whole.cut(start, start + 2048), first_sample=0) for start in range(0, 80_000, 4000)]
+    assert summary_of(model, *bursts)[0] == "fine"
+    assert summary_of(model, *bursts[:5], *bursts[15:])[0] == "look"
+
+
+def test_an_axis_that_is_flat_for_four_seconds_needs_a_look(model):
+    frame = steady(300)
+    frame.samples[1, 80_000:83_200] = 0
+    word, reason = summary_of(model, frame)
+    assert (word, "axis y is" in reason) == ("look", True)
+
+
+@pytest.mark.parametrize("seconds", [1.7, 2.5, 3.5])
+def test_a_fault_in_the_last_seconds_is_not_fine(model, seconds):
+    frame = steady(64)
+    frame.samples[:, -round(800 * seconds) :] = steady(64, WORN).samples[:, -round(800 * seconds) :]
+    assert summary_of(model, frame)[0] in ("look", "fault")
+
+
+def test_a_recording_that_never_runs_is_not_fine(model):
+    assert summary_of(model, flight(30, throttle=0))[0] == "not enough data"
