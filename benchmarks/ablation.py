@@ -11,86 +11,120 @@ from pathlib import Path
 import numpy as np
 import safetensors.torch
 import torch
-from judder_models.detection.default.indicators import Indicator
 from msgspec.structs import replace
 
-from judder.recordings import Entry, Recording, read_manifest
-from judder.simulation import Damage, Rotor
+from judder.recordings import Entry
+from judder.simulation import Fault, Gearmotor
 from judder_models.bundle import Bundle
-from judder_models.evaluation.contenders import from_bundle
-from judder_models.evaluation.figures import compare
-from judder_models.networks.autoencoder import Autoencoder
+from judder_models.detection.default.baseline import Baseline
+from judder_models.detection.default.detector import DefaultDetector
+from judder_models.detection.default.knots import interpolate
+from judder_models.detection.scorer import Model, score_frames
 from judder_models.networks.building import load_network
 from judder_models.training.corpus import Material
 from judder_models.training.trainer import train
 
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from tests.support.tasks import Fold, grade, mean_of
 
-def recorded(fold):
-    materials = [Material.of(entry, Recording(entry.path)) for entry in read_manifest(fold / "train.csv")]
-    spans = read_manifest(fold / "test.csv")
-    return materials, spans, {span.path: list(Recording(span.path)) for span in spans}
-
-
-def simulated(rate_hz, damage=None, knock_ms2=0):
-    def run(seed, damage=None, knock_ms2=0):
-        rotor = Rotor(seed=seed, rate_hz=rate_hz)
-        rotor.damage = damage
-        frame = rotor.run(60, 60)
-        frame.samples[:, ::400] += knock_ms2
-        return [frame]
-
-    frames = {Path("healthy"): run(2), Path("faulty"): run(3, damage, knock_ms2)}
-    return [Material("healthy", run(1).copy)], [Entry(path, label=path.name, from_s=2) for path in frames], frames
+LEFT_OUT = {
+    "1x": ("first_order",),
+    "harmonics": ("harmonics",),
+    "overall, velocity and floor": ("overall", "velocity", "floor"),
+    "bands": ("band_",),
+    "kurtosis and modulation": ("kurtosis", "modulation"),
+}
 
 
-def without(bundle, indicator):
-    margins = bundle.baseline["margins"].copy()
-    margins[:, indicator] = 1e6
-    return Bundle.seal(replace(bundle.card), bundle.weights, bundle.baseline | {"margins": margins})
+class LouderThanExpected(DefaultDetector):
+    """Lets the network's signed residual into the score: the row that lies furthest over its usual residual."""
+
+    LEAST_DB = 6.0  # as for a band
+
+    def __init__(self, bundle):
+        super().__init__(bundle.card.profile, bundle.baseline)
+        self.usual = Baseline.from_arrays(bundle.baseline, bundle.card.profile)
+        self.limit_db = np.inf
+        self.lasting_db = []
+        self.recent_db = []
+
+    def assess(self, item, health, misfit, memory):
+        finding = super().assess(item, health, misfit, memory)
+        if finding.score is None or misfit is None:
+            self.recent_db = []
+            return finding
+        conditions = self.usual.conditions
+        usual = interpolate(self.usual.novelty.residuals, conditions.knots, conditions.locate(item).value or 0.0)
+        rows_db = 8.686 * (misfit.residual - usual.reshape(misfit.residual.shape)).mean(axis=0)
+        self.recent_db = [*self.recent_db[-4:], rows_db] if memory.deviation_windows > 1 else [rows_db]
+        self.lasting_db.append(np.median(self.recent_db, axis=0).max())
+        return finding._replace(score=max(finding.score, 2 ** (self.lasting_db[-1] / self.limit_db - 1)))
 
 
-def untrained(bundle, materials, silent):
-    torch.manual_seed(0)
-    network = Autoencoder(len(bundle.card.profile.axes))
-    network.mean_image.copy_(load_network(bundle).mean_image)
-    if silent:  # the residual is then the scalogram's own band means
-        torch.nn.init.zeros_(network.deconvolutions[-1].weight)
+def with_signed_residual(bundle, materials):
+    model = Model(bundle)
+    model.detector = detector = LouderThanExpected(bundle)
+    for material in materials:
+        list(score_frames(material.frames(), model))
+    detector.limit_db = max(detector.LEAST_DB, np.quantile(detector.lasting_db, 0.99) + 1)
+    return model
+
+
+def without(bundle, prefixes):
+    dropped = tuple(f"limits.{prefix}" for prefix in prefixes)
+    kept = {name: array for name, array in bundle.baseline.items() if not name.startswith(dropped)}
+    return Model(Bundle.seal(replace(bundle.card), bundle.weights, kept))
+
+
+def with_no_network(bundle, materials):
+    """A decoder that gives nothing leaves the scalogram's own row means as the residual."""
+    network = load_network(bundle)
+    torch.nn.init.zeros_(network.deconvolutions[-1].weight)
     weights = safetensors.torch.save(network.state_dict())
-    return train(materials, parent=Bundle.seal(replace(bundle.card), weights, bundle.baseline))
+    return Model(train(materials, parent=Bundle.seal(replace(bundle.card), weights, bundle.baseline)))
 
 
-def by_novelty(bundle):
-    run = from_bundle(bundle)
-    return lambda frames: [
-        replace(r, score=r.novelty, verdict="fault" if (r.novelty or 0) > 1 else "normal") for r in run(frames)
-    ]
+def simulated(fault):
+    def run(seed, fault=None):
+        motor = Gearmotor(seed=seed, rate_hz=12800.0)
+        motor.fault = fault
+        return [motor.run(30, rpm=1480)]
+
+    frames = {Path("healthy"): run(2), Path("faulty"): run(3, fault)}
+    spans = [Entry(path, label=path.name, from_s=2) for path in frames]
+    return Fold([Material("healthy", run(1).copy)], spans, frames)
 
 
-def measure(materials, spans, frames):
-    bundle = train(materials)
-    contenders = {"score: everything": from_bundle(bundle)}
-    contenders |= {f"score: no {i.name.lower().replace('_', ' ')}": from_bundle(without(bundle, i)) for i in Indicator}
-    contenders["novelty: trained network"] = by_novelty(bundle)
-    contenders["novelty: random network"] = by_novelty(untrained(bundle, materials, silent=False))
-    contenders["novelty: no network"] = by_novelty(untrained(bundle, materials, silent=True))
-    contenders["novelty: mean error only"] = by_novelty(train(materials, detector="cnn-bigru-ssm-ae", parent=bundle))
-    rows = {}
-    for outcome in compare(contenders, spans, frames.get):
-        figures, healthy = outcome.figures(), ~np.array(outcome.faulty)
-        rows[outcome.detector] = figures.auroc, figures.recall, np.array(outcome.flagged)[healthy].mean()
+def measure(fold):
+    """Return AUROC, and the shares of faulty and of healthy windows that are flagged, for each row."""
+
+    def graded(model):
+        return grade(fold, lambda frames: [r for scored in score_frames(frames, model) for r in scored.results])
+
+    bundle = train(fold.materials)
+    rows = {"score": graded(Model(bundle))}
+    rows |= {f"without {name}": graded(without(bundle, prefixes)) for name, prefixes in LEFT_OUT.items()}
+    rows["with the signed residual"] = graded(with_signed_residual(bundle, fold.materials))
+    rows["novelty"] = rows["score"]
+    rows["novelty, with no network"] = graded(with_no_network(bundle, fold.materials))
     return rows
 
 
+def cell(row, grades):
+    mean = mean_of(grades)
+    figures = (mean.novelty_auroc, mean.noticed, mean.noticed_false) if row.startswith("novelty") else mean[:3]
+    return " / ".join(f"{figure:.2f}" for figure in figures)
+
+
 def main():
-    tasks = {task.name: map(recorded, sorted(task.iterdir())) for task in sorted(Path(sys.argv[1]).iterdir())}
-    tasks["simulated looseness"] = [simulated(800.0, Damage("looseness", 0.5))]
-    tasks["simulated bearing"] = [simulated(12800.0, Damage("bearing", 0.04))]
-    tasks["simulated knocking"] = [simulated(800.0, knock_ms2=40)]
-    columns = {name: [measure(*fold) for fold in folds] for name, folds in tasks.items()}
-    print("| AUROC / recall / false |", " | ".join(columns), "|\n" + "|---" * (len(columns) + 1) + "|")
+    tasks = {task.name: map(Fold.read, sorted(task.iterdir())) for task in sorted(Path(sys.argv[1]).iterdir())}
+    tasks["simulated misalignment"] = [simulated(Fault("misalignment", 0.3))]
+    tasks["simulated early spall"] = [simulated(Fault("outer-race", 0.15))]
+    tasks["simulated loose mount"] = [simulated(Fault("loose-mount"))]
+    columns = {name: [measure(fold) for fold in folds] for name, folds in tasks.items()}
+    print("| |", " | ".join(columns), "|\n" + "|---" * (len(columns) + 1) + "|")
     for row in next(iter(columns.values()))[0]:
-        means = (np.mean([fold[row] for fold in folds], axis=0) for folds in columns.values())
-        print(f"| {row} |", " | ".join("{:.2f} / {:.2f} / {:.2f}".format(*mean) for mean in means), "|")
+        print(f"| {row} |", " | ".join(cell(row, [fold[row] for fold in folds]) for folds in columns.values()), "|")
 
 
 if __name__ == "__main__":

@@ -40,7 +40,7 @@ def test_an_axis_that_is_flat_for_four_seconds_needs_a_look(model):
     assert (word, "axis y is" in reason) == ("look", True)
 
 
-@pytest.mark.parametrize("seconds", [1.7, 2.5, 3.5])
+@pytest.mark.parametrize("seconds", [0.9, 1.7, 2.5, 3.5])
 def test_a_fault_in_the_last_seconds_is_not_fine(model, seconds):
     frame = steady(64)
     frame.samples[:, -round(800 * seconds) :] = steady(64, WORN).samples[:, -round(800 * seconds) :]

@@ -2,17 +2,20 @@
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 from scipy.ndimage import median_filter
 
 from judder.arrays import Array
 from judder.dsp.vibration import KNOCK_RATIO, holds_knock
-from judder.messages.features import DRIVES, Features, Vibration
+from judder.messages.features import DRIVES, Features, Level, Vibration
 
 IDLE_DB = 10.0  # this far below the quietest running, a machine is off, starting or stopping
 _APART_DB = 15.0
 _LINE_DB = 10.0
+_STEERED_SHARE = 0.8  # of the windows
+_LEAST_MOVE_MS2 = 0.05  # from window to window: a tilt of 0.3 degrees
 
 
 def level_db(item: Features, figure: Vibration = Vibration.RMS) -> float:
@@ -29,6 +32,22 @@ def is_steady(item: Features) -> bool:
     """Say whether the window is about as loud all through, as a knock, a ring-down, a start and a stop are not."""
     swing_db = level_db(item, Vibration.LOUDEST_RMS) - level_db(item, Vibration.QUIETEST_RMS)
     return swing_db < 20 * math.log10(KNOCK_RATIO) and not is_knocked(item)
+
+
+def is_vehicle(features: Sequence[Features]) -> bool:
+    """Say whether healthy windows are of a machine that flies or drives, and so meets wind, payloads and manoeuvres.
+
+    A controller keeps its throttle moving; or its mean acceleration wanders by more than vibration explains.
+    """
+    if np.mean(["throttle" in item.window.ranges for item in features]) > _STEERED_SHARE:
+        return True
+    moves_ms2 = [
+        np.linalg.norm(after.levels[:, Level.MEAN] - before.levels[:, Level.MEAN])
+        for before, after in pairwise(features)
+        if after.window.follows and after.window.axes == before.window.axes
+    ]
+    by_chance_ms2 = np.median(overall_rms(features)) / math.sqrt(features[0].window.samples)
+    return bool(moves_ms2 and np.median(moves_ms2) > max(_LEAST_MOVE_MS2, 1.5 * by_chance_ms2))
 
 
 def overall_rms(features: Sequence[Features]) -> Array:

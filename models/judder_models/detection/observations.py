@@ -81,7 +81,8 @@ class Finding(NamedTuple):
     score: float | None
     novelty: float | None
     state: Literal["running", "idle", "unfamiliar", "sensor_fault"] = "running"
-    reason: str | None = None
+    reason: str | None = None  # for any verdict but `normal`
+    remark: str | None = None  # for a window that is normal, as far as it could be judged
     evidence: Evidence | None = None
     shaft_hz: float | None = None
     onset_ns: int | None = None  # of a fault that showed in earlier windows before it counted

@@ -101,7 +101,7 @@ class OpenReading(msgspec.Struct):
         return in_time and has_room and (result.model, result.axes) == (draft.model, draft.axes)
 
     def add(self, item: Features, result: Result, powers: Array | None) -> None:
-        """`powers` is the window's `(indicators, axes)`, or None if a knock or the sensor spoilt its spectra."""
+        """`powers` is the window's `(indicators, axes)`, or None if an impact or the sensor spoilt its spectra."""
         draft = self.draft
         self.is_sent = False
         draft.end_ns = max(draft.end_ns, result.end_ns)

@@ -15,7 +15,7 @@ from judder.messages.features import Features
 from judder.messages.frames import Frame
 from judder.messages.readings import Reading
 from judder.messages.results import Bands, Incident, Notice, Result
-from judder.windowing.features import features_of, select_axes
+from judder.windowing.features import features_of
 from judder_models.bundle import NETWORK, Bundle
 from judder_models.classification.diagnosis import Diagnoser
 from judder_models.detection import health
@@ -192,16 +192,13 @@ class _Case:
         return ended
 
     def _powers(self, result: Result, finding: Finding | None, rate_hz: float) -> Array | None:
-        """Return the indicators on the window's own axes, if they are the machine's."""
-        if self.health.rough or self.health.gravity_ratio != 1 or result.impact or result.verdict == "idle":
+        """Return the indicators on the window's own axes, if all of them are the machine's."""
+        is_sound = all(self.health.live) and not self.health.rough and self.health.gravity_ratio == 1
+        if not is_sound or result.impact or result.verdict == "idle":
             return None
         if finding and finding.powers is not None and self.axes == result.axes:
-            powers = finding.powers
-        else:
-            powers = table_at(rate_hz).powers(Subject(self.item, result.axes, rate_hz, result.shaft_hz))
-        if all(self.health.live):
-            return powers
-        return np.asarray(powers * select_axes(np.array(self.health.live), self.axes, result.axes, dimension=0))
+            return finding.powers
+        return table_at(rate_hz).powers(Subject(self.item, result.axes, rate_hz, result.shaft_hz))
 
 
 def score(features: Sequence[Features], tracks: Sequence[Track], models: Sequence[Model | None]) -> Scored:

@@ -53,7 +53,6 @@ class Summary:
         self._examples: dict[str, Result] = {}  # of each verdict, the window with the highest score
         self._first: Result | None = None
         self._last: Result | None = None
-        self._last_judged: Result | None = None
         self._hardest: tuple[Result, Impact] | None = None
         self._glitched_windows = 0
         self._pauses = _Pauses()
@@ -73,8 +72,6 @@ class Summary:
             self._hardest = (result, result.impact)
         if self._last and not self._rests:
             self._pauses.add(self._last.end_ns, result.start_ns)
-        if result.verdict in JUDGED:
-            self._last_judged = result
         self._glitched_windows += result.glitches > 0
         self._first = self._first or result
         self._last = result
@@ -118,8 +115,8 @@ class Summary:
             by_chance = verdict == "unfamiliar" or (verdict == "changed" and not self.notices)
             if count > (_LOOK_SHARE * active if by_chance else 0):
                 yield f"{verdict} in {count} of {active} windows: {self._examples[verdict].reason or 'no baseline'}"
-        if self._last_judged and self._last_judged.rising:
-            yield "the last two windows are over a limit, and the recording ends before that could last"
+        if self._last and self._last.rising:
+            yield "the last window is over a limit, and the recording ends before that could last"
         if self._glitched_windows > _LOOK_SHARE * self.verdicts.total():
             yield f"{self._glitched_windows} windows have single wild reads, which were left out"
         if self._first and self._last and self._pauses.has_gap((self._last.end_ns - self._first.start_ns) / 1e9):

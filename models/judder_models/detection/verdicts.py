@@ -24,7 +24,7 @@ def decide(finding: Finding | None, health: Health) -> tuple[Verdict, str | None
         return "no_model", None
     if finding.state != "running":
         return finding.state, finding.reason
-    return "changed" if (finding.novelty or 0) > 1 else "normal", finding.reason
+    return ("changed", finding.reason) if (finding.novelty or 0) > 1 else ("normal", finding.remark)
 
 
 def result_of(item: Features, finding: Finding | None, health: Health) -> Result:

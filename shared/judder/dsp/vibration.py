@@ -23,11 +23,12 @@ def motion_cutoff_hz(lowest_hz: float, rate_hz: float) -> float:
 
 
 def without_motion(centred: Floats, *, rate_hz: float, lowest_hz: float) -> Floats:
-    """Return `(..., samples)` less its best fit by slow cosines and a parabola, which leaves no step at the ends."""
+    """Return `(n, axes, samples)` less its best fit by slow cosines and a parabola, which leaves the ends flat."""
     samples = centred.shape[-1]
     cutoff = motion_cutoff_hz(lowest_hz, rate_hz) / rate_hz  # cycles for each sample
     basis = _slow_shapes(samples, min(math.floor(2 * samples * cutoff), _MOST_TERMS))
-    return _project_out(centred.reshape(-1, samples), basis).reshape(centred.shape)
+    # numpy multiplies each window by itself, so the size of the batch cannot change the rounding.
+    return centred - centred @ basis.T @ basis
 
 
 @lru_cache(maxsize=32)
@@ -37,19 +38,6 @@ def _slow_shapes(samples: int, terms: int) -> Floats:
     cosines = [np.cos(np.pi * k * time) for k in range(1, terms - 2)]
     shapes = [np.ones(samples), time, time**2, *cosines][: max(terms, 1)]
     return np.ascontiguousarray(np.linalg.qr(np.array(shapes).T)[0].T, np.float32)
-
-
-@kernel
-def _project_out(signals: Floats, basis: Floats) -> Floats:
-    remains = signals.copy()
-    for signal in remains:
-        for shape in basis:
-            weight = np.float32(0)
-            for t in range(len(signal)):
-                weight += signal[t] * shape[t]
-            for t in range(len(signal)):
-                signal[t] -= weight * shape[t]
-    return remains
 
 
 def measure_vibration(signals: Floats) -> Floats:

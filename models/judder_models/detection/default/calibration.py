@@ -9,9 +9,10 @@ from judder.arrays import Array, Floats
 from judder.dsp.velocity import USUAL_LOWEST_HZ
 from judder.messages.features import Features, Level, Vibration
 from judder.windowing.profile import Profile
-from judder_models.detection.activity import is_knocked, level_db
+from judder_models.detection.activity import is_knocked, is_vehicle, level_db
 from judder_models.detection.default.baseline import Baseline
 from judder_models.detection.default.conditions import Conditions, Point
+from judder_models.detection.default.least_rises import least_rises_db
 from judder_models.detection.default.limits import Limits
 from judder_models.detection.default.novelty import Novelty
 from judder_models.detection.default.screening import disturbed, drift_warnings
@@ -41,15 +42,10 @@ def calibrate(healthy: Observations, division: Division, sensitivity: float) -> 
     by_knot = [[healthy.features[i] for i in kept[knot == k].tolist()] for k in range(len(used))]
     folds = division.folds[kept]
 
-    limits = Limits.learn(
-        table,
-        exact_db[kept],
-        generous_db[kept],
-        knot,
-        folds,
-        conditions.speeds_hz,
-        by_group=bool(np.ptp(division.groups)),
-    )
+    moves = is_vehicle(healthy.features)
+    least_db = least_rises_db(table, len(profile.axes), conditions.speeds_hz, is_vehicle=moves)
+    by_group = bool(np.ptp(division.groups))
+    limits = Limits.learn(table, exact_db[kept], generous_db[kept], knot, folds, least_db, by_group=by_group)
     limits.margin_db /= np.float32(sensitivity)
     usual_bands_db = np.array([_usual_bands_db(features, profile) for features in by_knot])
     novelty = Novelty.learn(healthy.residual[kept], usual_bands_db, knot, folds, np.diff(kept, prepend=-2) > 1)
@@ -58,7 +54,7 @@ def calibrate(healthy: Observations, division: Division, sensitivity: float) -> 
     baseline = Baseline(conditions, limits, novelty, np.array(quiet_db))
 
     starts_ns = np.array([healthy.features[i].window.start_ns for i in kept.tolist()])
-    warnings = drift_warnings(generous_db[kept], table, knot, division.groups[kept], starts_ns)
+    warnings = drift_warnings(generous_db[kept], table, knot, division.groups[kept], starts_ns, is_vehicle=moves)
     if loud.sum() > _WORTH_A_WARNING:
         warnings.append(f"{loud.sum()} windows were far louder than the rest and are left out of the baseline")
     return Calibration(baseline.as_arrays(profile), _covered(conditions), warnings)

@@ -11,6 +11,7 @@ from judder_models.detection.default.baseline import Baseline
 from judder_models.detection.default.calibration import calibrate
 from judder_models.detection.default.conditions import Point
 from judder_models.detection.default.knots import neighbours
+from judder_models.detection.default.limits import FORCE_DB_PER_DECADE
 from judder_models.detection.default.severity import Severity
 from judder_models.detection.health import Health
 from judder_models.detection.observations import Calibration, Division, Finding, Memory, Misfit, Observations, too_slow
@@ -58,12 +59,12 @@ class DefaultDetector:
             reason = f"{finding.reason}; {unfamiliar}" if is_fault else unfamiliar
             return finding._replace(state="unfamiliar", reason=reason)
         if slow := too_slow(item, self._profile):
-            return finding if is_fault else finding._replace(reason=f"judged on part of the band: {slow}")
+            return finding._replace(remark=f"judged on part of the band: {slow}")
         if misfit is None:
             return finding
         novelty = self._novelty(item, health, misfit, point, memory)
         if novelty > 1 and not is_fault:
-            reason = self._baseline.novelty.describe(item, self._profile, self._conditions.knots, point.value)
+            reason = self._baseline.novelty.describe(item, self._profile, self._conditions.knots, point.value, memory)
             return finding._replace(novelty=novelty, reason=reason)
         return finding._replace(novelty=novelty)
 
@@ -78,16 +79,22 @@ class DefaultDetector:
             return None
 
         quiet_db = self._quiet_db(item, point.low if is_given else None)
-        is_told_to_run = is_given and point.low >= self._conditions.covered[0] / _NOVELTY_REACH
-        # A resonance at one speed is no promise at the next, so silence is judged by the quietest slower knot.
-        silent_db = self._quiet_db(item, point.low, or_slower=True) if is_told_to_run else -math.inf
-        is_silent = level_db(item, Vibration.LOUDEST_RMS) < silent_db - IDLE_DB
+        is_silent = is_given and self._is_silent(item, point.low)
         new_s = item.window.duration_s / 2 if item.window.follows else max(item.window.duration_s, _SPIN_UP_S / 2)
         memory.silent_s = memory.silent_s + new_s if is_silent else 0.0
         if memory.silent_s > _SPIN_UP_S:
             told = f"{self._conditions.kind} is {point.low:.4g}"
             return Finding(None, None, "sensor_fault", f"no vibration while {told}: it may have come off the machine")
         return Finding(None, None, "idle") if level_db(item, Vibration.QUIETEST_RMS) < quiet_db - IDLE_DB else None
+
+    def _is_silent(self, item: Features, value: float) -> bool:
+        """Say whether the sensor feels next to nothing, at a throttle or rpm at which the machine must shake."""
+        if value < self._conditions.covered[0] / _EXTENDED_RATIO:
+            return False
+        # A resonance at one speed is no promise at the next, so the quietest slower knot counts.
+        usual_db = self._quiet_db(item, value, or_slower=True)
+        usual_db += FORCE_DB_PER_DECADE * math.log10(min(1.0, value / self._conditions.knots[0]))
+        return level_db(item, Vibration.LOUDEST_RMS) < usual_db - IDLE_DB
 
     def _quiet_db(self, item: Features, value: float | None, *, or_slower: bool = False) -> float:
         """Return the quietest that the running machine gets at this value of its condition, in the window's band."""

@@ -16,14 +16,10 @@ from judder.dsp.jit import kernel
 from judder_models.detection.default.conditions import Conditions
 from judder_models.detection.default.knots import interpolate, neighbours, remoteness
 from judder_models.detection.default.lasting import LASTING_WINDOWS
-from judder_models.detection.indicators import FLOOR, HARMONICS, ORDERS, OVERALL, VELOCITY, Indicator, Table
+from judder_models.detection.indicators import HARMONICS, Table
 
 FORCE_DB_PER_DECADE = 40.0  # of speed: imbalance and airflow both push with its square
 _HEADROOM_DB = 1.0
-_TOTALS_BESIDE_ORDERS_DB = 8.0  # overall level and velocity stand in for shaft orders, where those cannot be seen
-_FLOOR_BESIDE_ORDERS_DB = 6.0  # the noise of wind and flow doubles with the weather and the load
-_BANDS_AMONG_ORDERS_DB = 12.0  # one order can rule such a band, and swings by this much as it passes a resonance
-_ONE_AXIS_EXTRA_DB = 6.0  # energy moves between axes with any change of mounting
 _UNTRIED_SPEED_DB = 4.0  # for a resonance that the baseline's speeds did not meet
 _NEXT_GROUP_FACTOR = 2.0  # one new unit in four strays further than the furthest of three, and in bands by much
 _NEAR_A_KNOT = 0.03  # as a share of the highest
@@ -54,19 +50,18 @@ class Limits:
         generous_db: Floats,
         knot: Array,
         folds: Array,
-        speeds_hz: Array,
+        least_db: Array,
         *,
         by_group: bool,
     ) -> "Limits":
         """From healthy windows, measured exactly and generously, and the knot and fold of each.
 
-        `speeds_hz` is the shaft's at each knot, or zeros. Folds are either `by_group`, or parts of one group's time.
+        `least_db` is the least margin at each knot. Folds are either `by_group`, or parts of one group's time.
         """
         by_knot = [
             _Spread.of(exact_db[knot == k], generous_db[knot == k], folds[knot == k]) for k in range(knot.max() + 1)
         ]
         usual_db, healthy_max_db, swings_db, strays_db = map(np.array, zip(*by_knot, strict=True))
-        least_db = _least_rises_db(table, exact_db.shape[2], speeds_hz)
         strays_db[np.isinf(least_db)] = np.nan
         # Which band or harmonic the next unit strays in, and at which speed, is chance. So each allows for the worst.
         factor = _NEXT_GROUP_FACTOR if by_group else 1.0
@@ -120,29 +115,6 @@ def _lasting(values_db: Floats) -> Array:
     """Return the running median, in which a window that measured nothing counts as a typical one."""
     filled = np.where(np.isnan(values_db), quantile(values_db, 0.5), values_db)
     return np.asarray(median_filter(filled, (LASTING_WINDOWS, 1, 1)))
-
-
-def _least_rises_db(table: Table, channels: int, speeds_hz: Array) -> Array:
-    """Return `(knots, indicators, channels)`."""
-    least_db = np.empty((len(speeds_hz), len(table.indicators), channels))
-    for knot, shaft_hz in enumerate(speeds_hz.tolist()):
-        least_db[knot] = [[_least_rise_db(indicator, shaft_hz)] for indicator in table.indicators]
-    if channels > 2:
-        least_db[..., :-1] += _ONE_AXIS_EXTRA_DB
-    return least_db
-
-
-def _least_rise_db(indicator: Indicator, shaft_hz: float) -> float:
-    """`shaft_hz` is 0 if it is not known."""
-    if shaft_hz and indicator in (OVERALL, VELOCITY):
-        return _TOTALS_BESIDE_ORDERS_DB
-    if shaft_hz and indicator is FLOOR:
-        return _FLOOR_BESIDE_ORDERS_DB
-    if indicator.band_hz and indicator.band_hz[1] < shaft_hz:  # below the machine's own frequencies, it is motion
-        return math.inf
-    if indicator.band_hz and indicator.band_hz[0] < ORDERS * shaft_hz:
-        return _BANDS_AMONG_ORDERS_DB
-    return indicator.least_rise_db
 
 
 @kernel

@@ -103,10 +103,11 @@ class Novelty:
     def usual_bands_db(self, knots: Array, value: float | None) -> Floats:
         return self.bands_db.mean(axis=0) if value is None else interpolate(self.bands_db, knots, value)
 
-    def describe(self, item: Features, profile: Profile, knots: Array, value: float | None) -> str:
-        """Say where the spectrum differs most."""
+    def describe(self, item: Features, profile: Profile, knots: Array, value: float | None, memory: Memory) -> str:
+        """Say where the spectrum differs most, for how little it varies there and for how long it has differed."""
         change_db = bands_db(item, profile) - self.usual_bands_db(knots, value)
-        axis, row = np.unravel_index(np.abs(change_db).argmax(), change_db.shape)
+        pull = 0 if memory.deviation is None else (self.whitening @ memory.deviation).reshape(change_db.shape)
+        axis, row = np.unravel_index(np.argmax(pull * change_db), change_db.shape)
         place = f"near {row_frequencies(rate_hz=profile.rate_hz)[row]:.0f} Hz on axis {profile.axes[axis]}"
         return f"unlike the baseline, most of all {change_db[axis, row]:+.0f} dB {place}"
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from judder.arrays import Array, Floats
+from judder_models.detection.default.least_rises import least_rises_db
 from judder_models.detection.default.limits import quantile
 from judder_models.detection.indicators import FIRST_ORDER, FLOOR, HARMONICS, OVERALL, VELOCITY, Table
 
@@ -38,7 +39,9 @@ def disturbed(values_db: Floats, table: Table, knot: Array, groups: Array) -> Ar
     return loud if loud.sum() <= min(len(loud) / 3, _MOST_DISTURBED_WINDOWS) else np.zeros_like(loud)
 
 
-def drift_warnings(values_db: Floats, table: Table, knot: Array, groups: Array, starts_ns: Array) -> list[str]:
+def drift_warnings(
+    values_db: Floats, table: Table, knot: Array, groups: Array, starts_ns: Array, *, is_vehicle: bool
+) -> list[str]:
     """Compare the last third of the time with the first, at equal conditions and within each group."""
     totals_db = values_db[:, [table.row(indicator) for indicator in _WATCHED_FOR_DRIFT], -1]
     weighted_db = np.zeros(len(_WATCHED_FOR_DRIFT))
@@ -50,8 +53,10 @@ def drift_warnings(values_db: Floats, table: Table, knot: Array, groups: Array, 
             weighted_db += third * np.nan_to_num(rise_db)
             weights += third * ~np.isnan(rise_db)
     rises_db = dict(zip(_WATCHED_FOR_DRIFT, weighted_db / np.maximum(weights, 1), strict=True))
-    worst = max(rises_db, key=lambda indicator: rises_db[indicator] / indicator.least_rise_db)
-    if rises_db[worst] < _DRIFT_SHARE * worst.least_rise_db:
+    least_db = least_rises_db(table, 1, np.zeros(1), is_vehicle=is_vehicle)[0, :, -1]
+    shares = {indicator: rise_db / least_db[table.row(indicator)] for indicator, rise_db in rises_db.items()}
+    worst = max(shares, key=shares.__getitem__)
+    if shares[worst] < _DRIFT_SHARE:
         return []
     return [f"{DRIFTING}: its {worst.words} rose by {rises_db[worst]:.1f} dB from start to end"]
 

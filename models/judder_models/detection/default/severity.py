@@ -22,6 +22,7 @@ from judder_models.detection.observations import Finding, Memory
 
 _ROUGH_EXTRA_DB = 6.0  # of margin, where only the overall level of a few uneven samples is known
 _LONE_WINDOW_EXTRA_DB = 3.0  # limits are learnt on medians of five, and one window's lines scatter more
+_SUDDEN_SCORE = 2.0  # one window with this much may be a knock, or the start of a fault
 _GUESS_ERROR = 2.0  # a guessed sample is off by up to this many times the signal's power
 
 
@@ -60,8 +61,8 @@ class Severity:
         finding = Finding(score or None, None, shaft_hz=rounded_hz, is_amplitude=True, powers=powers)
         if score <= 1:
             memory.evidence = None
-            rising = highest_now > 1 and len(history_db) > 1 and not memory.knocked[-1]
-            return finding._replace(rising=rising and self._was_over(now, history_db[-2], limit, live))
+            is_second = highest_now > 1 and not memory.knocked[-1] and self._was_over(now, history_db, limit, live)
+            return finding._replace(rising=is_second or highest_now >= _SUDDEN_SCORE)
 
         over = scores > 1
         if memory.evidence is None or (now[over] > 1).any():  # the median may outlast the rise itself
@@ -79,8 +80,9 @@ class Severity:
     def _scores(self, rises_db: Floats, limit: Limit, live: Array) -> Floats:
         return scores_of(rises_db, limit.margin_db, live, self._table.turning, self._table.shapes)
 
-    def _was_over(self, now: Floats, earlier_db: Floats, limit: Limit, live: Array) -> bool:
-        return bool((np.minimum(now, self._scores(earlier_db, limit, live)) > 1).any())
+    def _was_over(self, now: Floats, history_db: Floats, limit: Limit, live: Array) -> bool:
+        """Say whether an indicator that is over its limit now was so in the window before."""
+        return len(history_db) > 1 and bool((np.minimum(now, self._scores(history_db[-2], limit, live)) > 1).any())
 
     def _certain(self, powers: Array, item: Features, subject: Subject, health: Health, limit: Limit) -> Array:
         """Return the indicators less all that the sensor's trouble could have added to them."""
