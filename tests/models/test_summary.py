@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from judder.simulation import Damage
+from judder.simulation import Damage, knock
 from tests.support import flight
 from tests.support.scoring import WORN, summary_of
 
@@ -22,6 +22,14 @@ def test_a_healthy_recording_is_fine_however_short(model):
 def test_a_gross_fault_alarms_in_one_window(model):
     word, reason = summary_of(model, steady(1.3, Damage("imbalance", 2)))
     assert (word, reason.startswith("danger: 1x")) == ("fault", True)
+
+
+def test_a_burst_that_is_loud_all_through_alarms_although_it_strikes_and_a_lone_knock_does_not(model):
+    def struck(frame):
+        return knock(frame, 0.6, 150)
+
+    assert summary_of(model, struck(steady(1.3)))[0] == "look"
+    assert summary_of(model, struck(steady(1.3, Damage("cut", 2))))[0] == "fault"
 
 
 def test_a_gap_needs_a_look_and_the_pauses_between_bursts_do_not(model):

@@ -12,7 +12,7 @@ OPEN_WINDOWS = 4  # a knock touches two
 CLOSE_WINDOWS = 12
 CLOSE_SCORE = 0.8
 DANGER_SCORE = 3.0  # times the limit's amplitude: with the least margins, 12 to 16 dB over healthy running
-_HALF_WAIT_SCORE = 2.0
+URGENT_SCORE = 2.0  # a steady window with this much counts twice
 _CAUSE_RANK = 1.4  # within 3 dB of the worst window, one that shows the cause tells more
 _RESEND_RATIO = 2.0  # by which the worst score must grow for the stored evidence to be out of date
 
@@ -131,4 +131,4 @@ def _urgency(weighing: Weighing) -> float:
     """The larger a steady rise, the less it has to last: at the danger level, one window is enough."""
     if not weighing.is_steady:
         return 1.0
-    return OPEN_WINDOWS if weighing.severity >= DANGER_SCORE else 2.0 if weighing.severity >= _HALF_WAIT_SCORE else 1.0
+    return OPEN_WINDOWS if weighing.severity >= DANGER_SCORE else 2.0 if weighing.severity >= URGENT_SCORE else 1.0

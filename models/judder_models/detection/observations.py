@@ -88,6 +88,7 @@ class Finding(NamedTuple):
     onset_ns: int | None = None  # of a fault that showed in earlier windows before it counted
     regions: Sequence[Region] = ()
     is_amplitude: bool = False  # a score over 1 is a ratio of amplitudes, so it says how much worse the machine is
+    is_steady: bool = False  # what rose fills the whole window, as no knock does
     rising: bool = False  # over a limit, but not yet for long enough
     powers: Array | None = None  # the indicators at the profile's rate, if the detector measured them
 

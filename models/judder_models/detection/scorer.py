@@ -19,14 +19,15 @@ from judder.windowing.features import features_of
 from judder_models.bundle import NETWORK, Bundle
 from judder_models.classification.diagnosis import Diagnoser
 from judder_models.detection import health
-from judder_models.detection.activity import is_knocked, is_steady
+from judder_models.detection.activity import is_knocked
 from judder_models.detection.catalogue import method_named
 from judder_models.detection.impacts import find_impact
 from judder_models.detection.incidents import Persistence, Weighing
-from judder_models.detection.indicators import Subject, table_at
+from judder_models.detection.indicators import table_at
 from judder_models.detection.notices import Changes
 from judder_models.detection.observations import Finding, Memory, Misfit, bands_db
 from judder_models.detection.readings import OpenReading
+from judder_models.detection.subject import Subject
 from judder_models.detection.tally import weight_of
 from judder_models.detection.verdicts import apply_zones, result_of
 from judder_models.networks.base import Network
@@ -162,7 +163,7 @@ class _Case:
         if finding is None or result.verdict != "fault":
             return Weighing(windows)
         severity = (result.score or 1.0) if finding.is_amplitude else 1.0
-        return Weighing(windows, finding.onset_ns, severity, is_steady(self.item))
+        return Weighing(windows, finding.onset_ns, severity, finding.is_steady)
 
     def _keep_samples(self) -> None:
         samples = self.item.samples

@@ -23,11 +23,20 @@ def mend_glitches(samples: Floats) -> int:
     if count < 2 * _NEAR_SAMPLES:
         return 0
     mended = np.zeros(count, np.bool_)
-    if axes > 1 and np.abs(samples.sum(axis=1)).max() > _GRAVITY_SHOWS_MS2 * count:
+    if axes > 1 and max([abs(_total(samples[axis])) for axis in range(axes)]) > _GRAVITY_SHOWS_MS2 * count:
         _mend_zero_reads(samples, mended)
     for axis in range(axes):
         _mend_leaps(samples[axis], mended)
     return int(mended.sum())
+
+
+@kernel
+def _total(values: Floats) -> float:
+    """numba's own sum takes one value at a time."""
+    total = np.float32(0)
+    for t in range(len(values)):
+        total += values[t]
+    return float(total)
 
 
 @kernel
@@ -51,7 +60,7 @@ def _mend_leaps(signal: Floats, mended: Array) -> None:
     count = len(signal)
     moves = np.abs(signal[1:] - signal[:-1])
     # Where most samples do not move at all, as on a coarse sensor, one step is no leap.
-    least_leap = _LEAP_RATIO * moves.sum() / max(1, np.count_nonzero(moves))
+    least_leap = _LEAP_RATIO * _total(moves) / max(1, int(np.count_nonzero(moves)))
     for t in range(count):
         if not moves[min(t, count - 2)] > least_leap:
             continue

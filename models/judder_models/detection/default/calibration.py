@@ -16,8 +16,9 @@ from judder_models.detection.default.least_rises import least_rises_db
 from judder_models.detection.default.limits import Limits
 from judder_models.detection.default.novelty import Novelty
 from judder_models.detection.default.screening import disturbed, drift_warnings
-from judder_models.detection.indicators import VELOCITY, Subject, Table, table_at
+from judder_models.detection.indicators import VELOCITY, Table, table_at
 from judder_models.detection.observations import Calibration, Division, Observations, bands_db
+from judder_models.detection.subject import Subject
 
 _MOST_PICTURED = 200  # windows at each knot, from which the usual scalogram rows are taken
 _QUIET_SHARE = 0.05

@@ -10,7 +10,7 @@ from judder.arrays import Array
 from judder.messages.features import DRIVES, Features, Window
 from judder_models.detection.default import shaft
 from judder_models.detection.default.shaft import Contour
-from judder_models.detection.indicators import ROTOR_SPREAD, order_spectrum
+from judder_models.detection.subject import ROTOR_SPREAD, order_spectrum
 
 KINDS = ("none", "throttle", "rpm", "shaft_hz")
 _KNOT_WIDTH = 0.07  # as a share of the highest value

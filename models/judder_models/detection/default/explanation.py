@@ -20,13 +20,12 @@ from judder_models.detection.indicators import (
     HARMONICS,
     KURTOSIS,
     MODULATION,
-    ORDERS,
     OVERALL,
     VELOCITY,
     Indicator,
-    Subject,
     Table,
 )
+from judder_models.detection.subject import ORDERS, Subject
 
 _STANDS_OUT_DB = 5.0  # an order stands out from what rose by this much less, or by less than half as much
 _CLEAR_LINE = 5.0  # times the median around it, which the highest of a thousand bins of noise does not reach
@@ -88,7 +87,7 @@ def _repeating_impacts(case: Case) -> Evidence | None:
         evidence.impacts_hz = round(impacts_hz, 1)
         evidence.order = round(impacts_hz / shaft_hz, 2) if shaft_hz else None
     is_off_orders = evidence.order is not None and abs(evidence.order - round(evidence.order)) > _OFF_AN_ORDER
-    if is_off_orders or (is_deeper and not shaft_hz and not case.knows_shaft):
+    if is_off_orders or (is_deeper and impacts_hz and not shaft_hz and not case.knows_shaft):
         evidence.cause = "a bearing or gear defect"
     return evidence if is_deeper or evidence.cause else None
 

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from judder.arrays import Array
-from judder_models.detection.indicators import FLOOR, ORDERS, OVERALL, VELOCITY, Indicator, Table
+from judder_models.detection.indicators import FLOOR, OVERALL, VELOCITY, Indicator, Table
+from judder_models.detection.subject import ORDERS
 
 _TOTALS_BESIDE_ORDERS_DB = 8.0  # overall level and velocity stand in for shaft orders, where those cannot be seen
 _FLOOR_BESIDE_ORDERS_DB = 6.0  # the noise of flow doubles with the load

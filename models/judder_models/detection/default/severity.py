@@ -8,7 +8,7 @@ from judder.arrays import Array, Floats
 from judder.messages.features import Features, Vibration
 from judder.messages.results import Evidence
 from judder.windowing.profile import Profile
-from judder_models.detection.activity import is_knocked, is_steady
+from judder_models.detection.activity import is_knocked, is_steady, level_db
 from judder_models.detection.default.baseline import Baseline
 from judder_models.detection.default.conditions import Point
 from judder_models.detection.default.explanation import Case, explain
@@ -16,13 +16,13 @@ from judder_models.detection.default.knots import interpolate
 from judder_models.detection.default.lasting import HISTORY_WINDOWS, lasting_rises, scores_of
 from judder_models.detection.default.limits import Limit
 from judder_models.detection.health import Health
-from judder_models.detection.incidents import DANGER_SCORE
-from judder_models.detection.indicators import KURTOSIS, Subject, table_at
+from judder_models.detection.incidents import URGENT_SCORE
+from judder_models.detection.indicators import KURTOSIS, OVERALL, table_at
 from judder_models.detection.observations import Finding, Memory
+from judder_models.detection.subject import Subject
 
 _ROUGH_EXTRA_DB = 6.0  # of margin, where only the overall level of a few uneven samples is known
 _LONE_WINDOW_EXTRA_DB = 3.0  # limits are learnt on medians of five, and one window's lines scatter more
-_SUDDEN_SCORE = 2.0  # one window with this much may be a knock, or the start of a fault
 _GUESS_ERROR = 2.0  # a guessed sample is off by up to this many times the signal's power
 
 
@@ -54,15 +54,16 @@ class Severity:
         lasting_db = lasting_rises(history_db, np.array(memory.knocked), self._table.robust, self._any_knock)
         scores = self._scores(lasting_db, limit, live)
         highest_now = float(now.max())
-        if highest_now >= DANGER_SCORE and is_steady(item):  # so large a rise need not wait for the median
+        steady = is_steady(item) or self._fills_burst(item, health, limit)
+        if highest_now >= URGENT_SCORE and steady:  # so large a rise need not wait for the median
             scores = np.maximum(scores, now)
         score = float(scores.max())
         rounded_hz = round(point.shaft_hz, 2) if point.shaft_hz else None
-        finding = Finding(score or None, None, shaft_hz=rounded_hz, is_amplitude=True, powers=powers)
+        finding = Finding(score or None, None, shaft_hz=rounded_hz, is_amplitude=True, is_steady=steady, powers=powers)
         if score <= 1:
             memory.evidence = None
             is_second = highest_now > 1 and not memory.knocked[-1] and self._was_over(now, history_db, limit, live)
-            return finding._replace(rising=is_second or highest_now >= _SUDDEN_SCORE)
+            return finding._replace(rising=is_second or highest_now >= URGENT_SCORE)
 
         over = scores > 1
         if memory.evidence is None or (now[over] > 1).any():  # the median may outlast the rise itself
@@ -79,6 +80,13 @@ class Severity:
 
     def _scores(self, rises_db: Floats, limit: Limit, live: Array) -> Floats:
         return scores_of(rises_db, limit.margin_db, live, self._table.turning, self._table.shapes)
+
+    def _fills_burst(self, item: Features, health: Health, limit: Limit) -> bool:
+        """A badly worn bearing strikes hard, and is never steady. But even between its strikes it is over the limit."""
+        if item.window.follows or health.problem:
+            return False
+        row = self._table.row(OVERALL)
+        return bool(level_db(item, Vibration.QUIETEST_RMS) > limit.healthy_max_db[row, -1] + limit.margin_db[row, -1])
 
     def _was_over(self, now: Floats, history_db: Floats, limit: Limit, live: Array) -> bool:
         """Say whether an indicator that is over its limit now was so in the window before."""
