@@ -84,9 +84,8 @@ class _Moments:
 def inspect(recording: Recording) -> Inspection:
     frames, moments = iter(recording), [_Moments() for _ in recording.axes]
     head, profile, segmenter = list(islice(frames, _HEAD_FRAMES)), None, Segmenter()
-    shaft_hz = _given_shaft_hz(head)
     with suppress(InputError):
-        profile = _resolving(head, shaft_hz)
+        profile = _resolving(head)
     power, windows = np.zeros(1), 0
     for frame in chain(head, frames):
         for moment, samples in zip(moments, frame.samples, strict=True):
@@ -107,6 +106,7 @@ def inspect(recording: Recording) -> Inspection:
         spectrum = np.sqrt(power / windows).astype(np.float32)
         bin_hz = recording.rate_hz / length
         lines = list(islice(_lines(spectrum, bin_hz, recording.axes), _LINES))
+        shaft_hz = profile.shaft_hz if profile else None
         if recording.unit and (band := velocity_band(bin_hz, recording.rate_hz / 2, shaft_hz)):
             velocity = _rounded(velocity_rms(spectrum, bin_hz, band))
     else:
@@ -135,14 +135,9 @@ def inspect(recording: Recording) -> Inspection:
     )
 
 
-def _given_shaft_hz(frames: list[Frame]) -> float | None:
-    rpm = np.concatenate([np.atleast_1d(frame.conditions.get("rpm", 0.0)) for frame in frames])
-    return float(np.median(rpm[rpm > 0])) / 60 if (rpm > 0).any() else None
-
-
-def _resolving(head: list[Frame], shaft_hz: float | None) -> Profile:
+def _resolving(head: list[Frame]) -> Profile:
     """Return a profile whose windows are long enough for the shaft and for velocity, if the stretches are."""
-    wanted = 2 ** round(math.log2(span_needed_s(shaft_hz) * head[0].rate_hz))
+    wanted = 2 ** round(math.log2(span_needed_s(derive_profile(head).shaft_hz) * head[0].rate_hz))
     return derive_profile(head, window_samples=min(max(wanted, MIN_WINDOW_SAMPLES), _MOST_SAMPLES))
 
 

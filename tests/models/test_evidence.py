@@ -5,6 +5,7 @@ import pytest
 from scipy.signal import welch
 from scipy.stats import spearmanr
 
+from judder.moments import Span
 from judder.simulation import DAY_S, Fault, Gearmotor, Wear
 from judder_models.detection import indicators
 from judder_models.detection.scorer import Model
@@ -33,7 +34,7 @@ def bundle():
 def band_db(frames, evidence):
     samples = np.array([frame.samples["xyz".index(evidence.axis)] for frame in frames])
     hz, density = welch(samples, frames[0].rate_hz, nperseg=samples.shape[1])
-    return 10 * np.log10(density.mean(axis=0)[(hz >= evidence.band_hz[0]) & (hz <= evidence.band_hz[1])].sum())
+    return 10 * np.log10(density.mean(axis=0)[(hz >= evidence.band_hz[0]) & (hz <= evidence.band_hz[1])].sum() * hz[1])
 
 
 @pytest.mark.parametrize("severity", [0.5, 1.5])
@@ -52,7 +53,8 @@ def test_the_rise_is_that_of_the_band_named_and_the_cause_is_right(bundle, kind,
     _, result, _ = sorted(run(Model(bundle), *frames)[0][-3:], key=lambda result: result.score)
     evidence = result.evidence
     assert (evidence.cause, evidence.order) == (cause, pytest.approx(order, rel=0.03))
-    assert evidence.rise_db == pytest.approx(band_db(frames, evidence) - band_db(HEALTHY, evidence), abs=3)
+    window = frames[-1].during(Span(result.start_ns, result.end_ns))
+    assert evidence.rise_db == pytest.approx(band_db([window], evidence) - band_db(HEALTHY, evidence), abs=3)
 
 
 def test_the_score_grows_with_wear_through_warning_to_danger(bundle):

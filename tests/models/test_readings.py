@@ -70,6 +70,17 @@ def test_a_given_rpm_is_kept_and_names_the_orders(rpm):
     assert evidence.band_hz[0] < rpm / 60 < evidence.band_hz[1]
 
 
+def test_a_slow_shaft_is_resolved_in_a_recording_that_lacks_the_baselines_rpm():
+    results, incidents = run(zoned(shaft(2, 300, seconds=10)), shaft(16, 300, seconds=10, given=False, seed=1))
+    assert results[-1].velocity_mm_s == pytest.approx([16], rel=0.03)
+    assert incidents[-1].level == "danger"
+
+
+def test_a_zone_is_withheld_where_the_strongest_motion_lies_below_the_band():
+    slow = shaft(11, 300, rate_hz=800.0, seconds=30, given=False)
+    assert {result.zone for result in run(zoned(slow), slow)[0]} == {None}
+
+
 def test_a_reading_keeps_the_whole_envelope_spectrum():
     motor = Gearmotor()
     motor.fault = Fault("outer-race")

@@ -68,6 +68,34 @@ def test_single_wild_reads_are_left_out_and_reported(model, glitch):
     assert run(model, glitch(flight(40, seed=4, damage=WORN), EVERY_SECOND))[1]
 
 
+@pytest.mark.parametrize("value_ms2", [0, 156])
+def test_dense_wild_reads_open_no_incident(model, value_ms2):
+    frame = flight(40, seed=4)
+    frame.samples[:, np.random.default_rng(0).choice(np.arange(0, 32_000, 2), 600)] = value_ms2
+    assert verdicts(model, frame)["fault"] == 0
+
+
+def test_lost_buffers_that_are_filled_with_zeros_open_no_incident(model):
+    frame = flight(40, seed=4)
+    frame.samples[:, np.arange(32_000) % 800 >= 760] = 0
+    assert verdicts(model, frame)["fault"] == 0
+
+
+@pytest.mark.parametrize("times", [2, 3, 16])
+def test_values_that_each_come_several_times_are_a_wrong_rate(model, times):
+    frame = flight(24, seed=4, throttle=60)
+    results, incidents = run(model, replace(frame, samples=np.repeat(frame.samples[:, ::times], times, axis=1)))
+    assert (results[-1].reason, incidents) == (f"wrong rate: each value comes {times} times", [])
+
+
+@pytest.mark.parametrize("samples", [16, 32, 128])
+@pytest.mark.parametrize("start", range(8000, 8512, 128))
+def test_a_buffer_that_starts_to_repeat_anywhere_in_a_window_opens_no_incident(model, samples, start):
+    frame = flight(16, seed=4, throttle=60)
+    repeated = spoil(frame.cut(start, 12_800), "repeated-buffer", buffer_samples=samples)
+    assert run(model, frame.cut(0, start), *repeated)[1] == []
+
+
 def test_a_coarse_quiet_sensor_neither_clips_nor_sticks_nor_drifts_into_a_fault(adapt):
     def coarse(seconds, seed, damage=None, drift_ms2=0.0):
         frame = flight(seconds + 2, seed=seed, throttle=60, damage=damage).cut(1600, 800 * (seconds + 2))
@@ -87,6 +115,15 @@ def test_knocks_are_no_fault(model, peak_ms2):
     for at_s in 5.1, 15.3, 16.4, 30.7, 59.0:
         frame = knock(frame, at_s, peak_ms2)
     assert verdicts(model, frame)["fault"] == 0
+
+
+@pytest.mark.parametrize("at_s", [10.0, 10.2, 10.4])
+@pytest.mark.parametrize("decay_s", [0.15, 0.4])
+def test_a_knock_that_rings_on_a_soft_mount_opens_no_incident(model, at_s, decay_s):
+    frame = flight(20, throttle=60)
+    since_s = np.maximum(0, np.arange(16_000) / 800 - at_s)
+    frame.samples[0] += 50 * np.exp(-since_s / decay_s) * np.sin(2 * np.pi * 40 * since_s)
+    assert run(model, frame)[1] == []
 
 
 def test_a_hard_impact_is_reported_once_with_its_time_and_peak(model):

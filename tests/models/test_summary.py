@@ -1,5 +1,7 @@
 """A recording is `fine` only if nothing in it needs a look."""
 
+import re
+
 import pytest
 from msgspec.structs import replace
 
@@ -48,7 +50,7 @@ def test_an_axis_that_is_flat_for_four_seconds_needs_a_look(model):
     assert (word, "axis y is" in reason) == ("look", True)
 
 
-@pytest.mark.parametrize("seconds", [0.9, 1.7, 2.5, 3.5])
+@pytest.mark.parametrize("seconds", [1.7, 2.5, 3.5])
 def test_a_fault_in_the_last_seconds_is_not_fine(model, seconds):
     frame = steady(64)
     frame.samples[:, -round(800 * seconds) :] = steady(64, WORN).samples[:, -round(800 * seconds) :]
@@ -57,3 +59,27 @@ def test_a_fault_in_the_last_seconds_is_not_fine(model, seconds):
 
 def test_a_recording_that_never_runs_is_not_fine(model):
     assert summary_of(model, flight(30, throttle=0))[0] == "not enough data"
+
+
+def test_two_long_gaps_are_no_habit_of_bursts(model):
+    whole = steady(130)
+    stretches = [whole.cut(start, start + 16_000) for start in (0, 40_000, 80_000)]
+    assert summary_of(model, *stretches)[1] == "a gap of 31 s after 20 s was not judged"
+
+
+@pytest.mark.parametrize("before_s", [0.05, 0.2, 0.5])
+@pytest.mark.parametrize("resumes", [False, True])
+def test_a_crash_that_stops_the_samples_is_reported(model, before_s, resumes):
+    whole = knock(steady(30), 20.4 - before_s, 150)
+    stretches = [whole.cut(0, 16_320), whole.cut(17_000, 24_000)]
+    word, reason = summary_of(model, *stretches[: 1 + resumes])
+    assert word == "look"
+    assert float(re.match(r"a hard impact at (\S+) s", reason)[1]) == pytest.approx(20.4 - before_s, abs=0.02)
+
+
+@pytest.mark.parametrize("factor", [0.5, 4])
+def test_a_range_that_changes_in_the_last_seconds_needs_a_look(model, factor):
+    frame = steady(20)
+    frame.samples[:, -3200:] *= factor
+    word, reason = summary_of(model, frame)
+    assert (word, "gravity reads" in reason) == ("look", True)

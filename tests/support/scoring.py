@@ -30,6 +30,8 @@ def last_incidents(incidents):
 
 def summary_of(model, *frames):
     summary = Summary()
+    for frame in frames:
+        summary.watch(frame)
     for scored in score_frames(frames, model):
         summary.add(scored.results, scored.incidents, scored.notices)
     return summary.conclude(frames[0].start_ns)

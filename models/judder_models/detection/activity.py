@@ -14,6 +14,9 @@ from judder.messages.features import DRIVES, Features, Level, Vibration
 IDLE_DB = 10.0  # this far below the quietest running, a machine is off, starting or stopping
 _APART_DB = 15.0
 _LINE_DB = 10.0
+_LOWEST_LINE_BIN = 3
+_LINE_SURROUNDINGS_BINS = 21
+_MOST_SPECTRA = 256
 _STEERED_SHARE = 0.8  # of the windows
 _LEAST_MOVE_MS2 = 0.05  # from window to window: a tilt of 0.3 degrees
 
@@ -102,9 +105,9 @@ def _quiet(features: Sequence[Features]) -> Array:
     if np.quantile(ordered[split:], 0.2) - np.median(ordered[:split]) < _APART_DB:
         return nothing
     quiet = levels < (ordered[split - 1] + ordered[split]) / 2
-    spectra = [spectrum.amplitudes for i in np.flatnonzero(quiet)[:256] if (spectrum := features[i].spectrum)]
+    spectra = [spectrum.amplitudes for i in np.flatnonzero(quiet)[:_MOST_SPECTRA] if (spectrum := features[i].spectrum)]
     bins = min(amplitudes.shape[1] for amplitudes in spectra)
-    powers = [np.square(amplitudes[:, 3:bins], dtype=float).sum(axis=0) for amplitudes in spectra]
+    powers = [np.square(amplitudes[:, _LOWEST_LINE_BIN:bins], dtype=float).sum(axis=0) for amplitudes in spectra]
     heights = 10 * np.log10(np.median(powers, axis=0) + 1e-30)
-    has_lines = (heights - median_filter(heights, 21)).max() > _LINE_DB
+    has_lines = (heights - median_filter(heights, _LINE_SURROUNDINGS_BINS)).max() > _LINE_DB
     return quiet if quiet.mean() < 0.5 or not has_lines else nothing

@@ -14,6 +14,7 @@ MOST_MENDED_SHARE = 0.15  # with more samples lost or wild, only the overall lev
 _STUCK_SHARE = 1 / 8
 _COARSE_STEPS = 3  # an RMS of fewer of the sensor's steps leaves a quieter axis standing still for long
 _SENSOR_NOISE_MS2 = 0.06  # about the RMS of a MEMS accelerometer at rest
+_MORE_UNCHANGED_SHARE = 0.4  # nearly the half that every value coming twice makes
 _CLIPPED_SHARE = 0.02
 _CLIPPED_REACH_MS2 = 0.9 * GRAVITY_MS2  # no accelerometer's range is less than 1 g
 _GRAVITY_SLACK = 1.5  # ranges differ by a factor of 2 or more
@@ -28,6 +29,7 @@ class Health(NamedTuple):
     live: list[bool]  # for each axis
     rough: bool = False  # the samples are not evenly spaced, so they have a level but no spectrum
     gravity_ratio: float = 1.0  # what gravity reads against its baseline, where that is far from 1
+    coarser_step_ms2: float = 0.0  # the sensor's resolution, where that is coarser than in its baseline
 
 
 class SensorBaseline(NamedTuple):
@@ -35,8 +37,9 @@ class SensorBaseline(NamedTuple):
 
     gravity_ms2: float = 0.0  # the length of the mean, where it is steady enough to be gravity
     stuck_share: float = _STUCK_SHARE
-    peak_ms2: float = 0.0  # that all but a hundredth of healthy windows stay under
+    peak_ms2: float = 0.0  # that nine healthy windows in ten stay under; a press strikes more often than that
     step_ms2: float = 0.0  # its resolution
+    unchanged_share: float = 1.0  # of the samples that equal the one before, on the liveliest axis
 
     @classmethod
     def learn(cls, levels: Floats) -> "SensorBaseline":
@@ -48,8 +51,9 @@ class SensorBaseline(NamedTuple):
         return cls(
             gravity_ms2=float(gravity) if is_gravity else 0.0,
             stuck_share=max(_STUCK_SHARE, min(2 * held, 1.0)),
-            peak_ms2=float(np.quantile(levels[..., Level.PEAK].max(axis=1), 0.99)),
+            peak_ms2=float(np.quantile(levels[..., Level.PEAK].max(axis=1), 0.9)),
             step_ms2=float(np.median(levels[..., Level.STEP].max(axis=1))),
+            unchanged_share=float(np.quantile(levels[..., Level.UNCHANGED].min(axis=1), 0.9)),
         )
 
     @classmethod
@@ -74,16 +78,24 @@ def check(item: Features, axes: str, usual: SensorBaseline, memory: SensorMemory
         return Health("one buffer is sent again and again", [False] * len(axes))
     is_coarse = _is_coarse(levels) or _rests_within_a_step(item, usual)
     failures = [_axis_failure(levels.get(axis), usual, is_coarse) for axis in axes]
-    problems = [_stream_problem(item)]
+    held = None if is_coarse else _held_problem(levels, usual)
+    problems = [_stream_problem(item) or held]
     is_rough = problems[0] is not None
     for axis, failure in zip(axes, failures, strict=True):
         if failure:
             problems.append(f"axis {axis} is {failure}")
-        elif _clips(levels[axis]):
+        elif not held and _clips(levels[axis]):
             problems.append(f"axis {axis} clips")
     ratio = 1.0 if any(failures) else _gravity_ratio([levels[axis][Level.MEAN] for axis in axes], usual)
     problems.append(_scale_problem(ratio, item.window.end_ns, memory))
-    return Health("; ".join(filter(None, problems)) or None, [not failure for failure in failures], is_rough, ratio)
+    step_ms2 = max(level[Level.STEP] for level in levels.values())
+    return Health(
+        problem="; ".join(filter(None, problems)) or None,
+        live=[not failure for failure in failures],
+        rough=is_rough,
+        gravity_ratio=ratio,
+        coarser_step_ms2=step_ms2 if step_ms2 > max(2 * usual.step_ms2, _SENSOR_NOISE_MS2) else 0.0,
+    )
 
 
 def _is_repeat(item: Features, memory: SensorMemory) -> bool:
@@ -101,6 +113,16 @@ def _stream_problem(item: Features) -> str | None:
         return f"wrong rate: declared as {window.rate_hz:g} Hz, but the timestamps give {window.timed_rate_hz:.4g} Hz"
     if item.mended_share > MOST_MENDED_SHARE:
         return f"too many gaps: {window.lost_samples + item.glitches} of {window.samples} samples were lost"
+    return None
+
+
+def _held_problem(levels: dict[str, list[float]], usual: SensorBaseline) -> str | None:
+    """A logger that reads faster than its sensor measures writes each value several times."""
+    share = min(level[Level.UNCHANGED] for level in levels.values())
+    moves = all(level[Level.HELD] < usual.stuck_share and level[Level.STEP] for level in levels.values())
+    unclipped_share = min(level[Level.UNCHANGED] - level[Level.CLIPPED] for level in levels.values())
+    if moves and unclipped_share > usual.unchanged_share + _MORE_UNCHANGED_SHARE:
+        return f"wrong rate: each value comes {1 / (1 - share):.0f} times"
     return None
 
 

@@ -5,14 +5,14 @@ from judder.messages.results import Impact
 from judder.recordings.units import GRAVITY_MS2
 from judder_models.detection.health import Health, SensorBaseline
 
-_LEAST_PEAK_MS2 = 5 * GRAVITY_MS2  # an ordinary landing stays under it
+LEAST_PEAK_MS2 = 5 * GRAVITY_MS2  # an ordinary landing stays under it
 _LEAST_CREST = 8.0  # against the RMS around it; noise reaches about 5
 _OVER_USUAL_PEAK = 2.0  # a press or a crusher strikes all day
 
 
 def find_impact(item: Features, axes: str, health: Health, usual: SensorBaseline) -> Impact | None:
     """Return the window's hardest impact on a live axis, unless the window before it has seen that one."""
-    least_ms2 = max(_LEAST_PEAK_MS2, _OVER_USUAL_PEAK * usual.peak_ms2) * max(1.0, health.gravity_ratio)
+    least_ms2 = max(LEAST_PEAK_MS2, _OVER_USUAL_PEAK * usual.peak_ms2) * max(1.0, health.gravity_ratio)
     if item.levels[:, Level.PEAK].max() < least_ms2:
         return None
     live_axes = [axis for axis, is_live in zip(axes, health.live, strict=True) if is_live]

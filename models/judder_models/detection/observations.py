@@ -67,12 +67,15 @@ class Memory(msgspec.Struct):
     deviation: Floats | None = None  # the running mean of the whitened residual
     deviation_windows: int = 0  # that went into it
     novelty: float = 0.0  # of the last window
+    change_db: Floats | None = None  # (axes, rows): the running mean of how a run of `changed` windows differs
+    steady: bool = False  # the last window was
 
     def forget_running(self) -> None:
         """What the machine did before it stopped does not bear on what it does next."""
         self.rises_db = None
         self.deviation = None
         self.novelty = 0.0
+        self.change_db = None
 
 
 class Finding(NamedTuple):
@@ -89,6 +92,7 @@ class Finding(NamedTuple):
     regions: Sequence[Region] = ()
     is_amplitude: bool = False  # a score over 1 is a ratio of amplitudes, so it says how much worse the machine is
     is_steady: bool = False  # what rose fills the whole window, as no knock does
+    too_short: bool = False  # for the shaft's orders
     rising: bool = False  # over a limit, but not yet for long enough
     powers: Array | None = None  # the indicators at the profile's rate, if the detector measured them
 

@@ -44,7 +44,7 @@ class _MeanSpectrum(msgspec.Struct):
     def add(self, spectrum: Spectrum | None) -> None:
         if spectrum is None:
             return
-        if self.powers is not None and spectrum.amplitudes.shape == self.powers.shape:
+        if self.powers is not None and (spectrum.bin_hz, spectrum.amplitudes.shape) == (self.bin_hz, self.powers.shape):
             self.powers += np.square(spectrum.amplitudes)
             self.count += 1
         elif spectrum.bin_hz < self.bin_hz:
@@ -170,7 +170,7 @@ class OpenReading(msgspec.Struct):
         if not spectrum or not (band_hz := velocity_band(spectrum.bin_hz, spectrum.top_hz, shaft_hz)):
             return {}
         velocities = [_rounded(value) for value in velocity_rms(spectrum.amplitudes, spectrum.bin_hz, band_hz).tolist()]
-        zone = zone_of(max(velocities), band_hz, shaft_hz, self.zones)
+        zone = zone_of(max(velocities), band_hz, shaft_hz, self.zones, spectrum)
         return {"velocity_mm_s": velocities, "velocity_band_hz": band_hz, "zone": zone}
 
 

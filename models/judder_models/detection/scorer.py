@@ -138,7 +138,7 @@ class _Case:
         if not is_cycle:
             result.impact = find_impact(self.item, self.axes, self.health, self.usual)
         if self.model and self.model.zones_mm_s:
-            apply_zones(result, self.axes, self.health, self.model.zones_mm_s, knocked=knocked)
+            apply_zones(result, self.item, self.axes, self.health, self.model.zones_mm_s, knocked=knocked)
         scored.results.append(result)
 
         self._keep_samples()

@@ -4,45 +4,17 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
+from judder.messages.frames import Frame
 from judder.messages.results import JUDGED, Impact, Incident, Notice, Result
 from judder.recordings.units import GRAVITY_MS2
+from judder_models.detection.coverage import Coverage
 
 Word = Literal["fault", "look", "not enough data", "fine"]
 _LOOK_SHARE = 0.1  # of the running windows that may be changed or unfamiliar by chance
-_LEAST_GAP_S = 2.0  # a dropout of a few samples costs the windows around it, which is nearly this much
-_BURSTS_PAUSED_SHARE = 1 / 3  # a sensor that sends bursts pauses for at least this much of its time
-
-
-class _Pauses:
-    """The times between windows for which there is no result."""
-
-    def __init__(self) -> None:
-        self.count = 0
-        self.total_s = 0.0
-        self.longest_s = 0.0
-        self.longest_from_ns = 0
-
-    def add(self, from_ns: int, to_ns: int) -> None:
-        seconds = (to_ns - from_ns) / 1e9
-        if seconds <= 0:
-            return
-        self.count += 1
-        self.total_s += seconds
-        if seconds > self.longest_s:
-            self.longest_s = seconds
-            self.longest_from_ns = from_ns
-
-    def has_gap(self, recorded_s: float) -> bool:
-        """Regular pauses between bursts are no gap, but one of three times their length is."""
-        if self.longest_s < _LEAST_GAP_S:
-            return False
-        if self.count < 2 or self.total_s < _BURSTS_PAUSED_SHARE * recorded_s:
-            return True
-        return self.longest_s > 3 * (self.total_s - self.longest_s) / (self.count - 1)
 
 
 class Summary:
-    """Takes results batch by batch, in constant memory. A machine that works in cycles `rests` between its windows."""
+    """Takes frames and their results, in constant memory. A machine that works in cycles `rests` between them."""
 
     def __init__(self, *, rests: bool = False) -> None:
         self.verdicts: Counter[str] = Counter()
@@ -55,7 +27,12 @@ class Summary:
         self._last: Result | None = None
         self._hardest: tuple[Result, Impact] | None = None
         self._glitched_windows = 0
-        self._pauses = _Pauses()
+        self._coverage = Coverage()
+        self._rising: Result | None = None
+        self._has_orders = False  # a normal window was long enough for the shaft
+
+    def watch(self, frame: Frame) -> None:
+        self._coverage.watch(frame)
 
     def add(self, results: Iterable[Result], incidents: Iterable[Incident], notices: Iterable[Notice]) -> None:
         self.incidents |= {incident.id: incident for incident in incidents}
@@ -70,8 +47,10 @@ class Summary:
             self._examples[result.verdict] = result
         if result.impact and not (self._hardest and self._hardest[1].peak_ms2 >= result.impact.peak_ms2):
             self._hardest = (result, result.impact)
-        if self._last and not self._rests:
-            self._pauses.add(self._last.end_ns, result.start_ns)
+        self._coverage.add(result)
+        if result.rising:
+            self._rising = result
+        self._has_orders |= result.verdict in JUDGED and not result.too_short
         self._glitched_windows += result.glitches > 0
         self._first = self._first or result
         self._last = result
@@ -89,6 +68,8 @@ class Summary:
             return "look", "; ".join(concerns)
         if not any(self.verdicts[verdict] for verdict in JUDGED):
             return "not enough data", f"no window of running, {self.verdicts['idle']} idle"
+        if not self._has_orders:
+            return "not enough data", "it is too short for the shaft's orders"
         others = "".join(f", {n} {verdict}" for verdict, n in self.verdicts.most_common() if verdict != "normal")
         remark = self._examples["normal"].reason
         return "fine", f"{self.verdicts['normal']} windows normal{others}" + (f"; {remark}" if remark else "")
@@ -115,10 +96,12 @@ class Summary:
             by_chance = verdict == "unfamiliar" or (verdict == "changed" and not self.notices)
             if count > (_LOOK_SHARE * active if by_chance else 0):
                 yield f"{verdict} in {count} of {active} windows: {self._examples[verdict].reason or 'no baseline'}"
-        if self._last and self._last.rising:
-            yield "the last window is over a limit, and the recording ends before that could last"
+        if self._rising and not self.verdicts["fault"]:
+            at_s = (self._rising.start_ns - origin_ns) / 1e9
+            yield f"over a limit at {at_s:.0f} s, though not for long enough to be a fault"
+        if self._last and self._last.gravity_ratio and not self.verdicts["sensor_fault"]:
+            yield f"as the recording ends, gravity reads {self._last.gravity_ratio:g} times its baseline"
         if self._glitched_windows > _LOOK_SHARE * self.verdicts.total():
             yield f"{self._glitched_windows} windows have single wild reads, which were left out"
-        if self._first and self._last and self._pauses.has_gap((self._last.end_ns - self._first.start_ns) / 1e9):
-            from_s = (self._pauses.longest_from_ns - origin_ns) / 1e9
-            yield f"a gap of {self._pauses.longest_s:.0f} s after {from_s:.0f} s was not judged"
+        if not self._rests:
+            yield from self._coverage.concerns(origin_ns)

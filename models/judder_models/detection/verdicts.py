@@ -45,6 +45,7 @@ def result_of(item: Features, finding: Finding | None, health: Health) -> Result
         evidence=finding and finding.evidence,
         regions=tuple(finding.regions) if finding else (),
         rising=finding is not None and finding.rising,
+        too_short=finding is not None and finding.too_short,
         shaft_hz=(finding and finding.shaft_hz) or window.given_shaft_hz,
         conditions=window.conditions,
         axes=window.axes,
@@ -56,12 +57,13 @@ def result_of(item: Features, finding: Finding | None, health: Health) -> Result
         octaves_ms2=dict(zip(_octave_names(window.rate_hz), item.octaves_ms2, strict=False)),
         lost_samples=window.lost_samples,
         glitches=item.glitches,
+        gravity_ratio=None if health.gravity_ratio == 1 else round(health.gravity_ratio, 3),
         replay=window.replay is not None,
         overwrite=window.replay is not None and window.replay.overwrite,
     )
 
 
-def apply_zones(result: Result, axes: str, health: Health, zones: Zones, *, knocked: bool) -> None:
+def apply_zones(result: Result, item: Features, axes: str, health: Health, zones: Zones, *, knocked: bool) -> None:
     """Give a result its zone, from the live ones of these axes. Zones C and D are faults, whatever the baseline says.
 
     The velocity of a knock is not the machine's, so a window that is `knocked` has no zone.
@@ -73,7 +75,7 @@ def apply_zones(result: Result, axes: str, health: Health, zones: Zones, *, knoc
     if not velocities:
         return
     velocity_mm_s, axis = max(velocities)
-    zone = zone_of(velocity_mm_s, result.velocity_band_hz, result.shaft_hz, zones)
+    zone = zone_of(velocity_mm_s, result.velocity_band_hz, result.shaft_hz, zones, item.finest_spectrum)
     if zone in ("C", "D"):
         words = f"velocity RMS {velocity_mm_s:.1f} mm/s on axis {axis} is in zone {zone}"
         others = result.reason if result.verdict == "fault" else health.problem

@@ -63,6 +63,7 @@ class Story:
 
     def watch(self, frame: Frame) -> Frame:
         self.origin_ns = frame.start_ns if self.origin_ns is None else self.origin_ns
+        self.summary.watch(frame)
         if not self._pictured:
             return frame
         rows = np.full((4, frame.length), np.nan)

@@ -9,6 +9,7 @@ from judder.messages.frames import LARGEST_VALUE
 
 _FIGURES = len(Level)
 _PILE_UP = 3.0  # a clean tone lingers at its crest too, but at most 2.4 times as long as one step below it
+_FEWEST_CLIPPED = 5  # samples
 _FEWEST_STEPS = 8  # a signal that spans fewer of the sensor's steps piles up without clipping
 _LEAST_WRAP_MS2 = 18.0  # the narrowest accelerometers span -1 g to 1 g, so -1 count reads as nearly 2 g
 _LEAST_LEAPS = 16
@@ -55,6 +56,7 @@ def _measure(signals: Floats, levels: Floats, centred: Floats) -> None:
         level[Level.PEAK_AT.value] = (highest_at if high - mean > mean - low else lowest_at) / samples
         level[Level.STEP.value] = step
         level[Level.HELD.value] = held / samples
+        level[Level.UNCHANGED.value] = np.count_nonzero(signal[1:] == signal[:-1]) / samples
         if high - low > _FEWEST_STEPS * step:
             level[Level.CLIPPED.value] = (_piled_on(signal, low, step) + _piled_on(signal, high, step)) / samples
         level[Level.WRAPPED.value] = _is_wrapped(signal, low, high)
@@ -90,7 +92,7 @@ def _piled_on(signal: Floats, extreme: float, step: float) -> int:
         on += signal[t] == extreme
         near += abs(signal[t] - extreme) < reach
     inside = near - on + 1  # the one allows for chance among few samples
-    return on - 1 if on > _PILE_UP * inside else 0
+    return on - 1 if on > max(_PILE_UP * inside, _FEWEST_CLIPPED) else 0
 
 
 @kernel

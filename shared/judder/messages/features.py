@@ -25,6 +25,7 @@ class Level(IntEnum):
     WRAPPED = 7  # 1 if negative values appear at the top of the range, as signed counts read as unsigned do
     NOT_FINITE = 8  # a share too; an axis with any such sample has zero for every other level
     VELOCITY_RMS = 9  # mm/s
+    UNCHANGED = 10  # the share of samples that equal the one before
 
 
 class Vibration(IntEnum):

@@ -12,7 +12,7 @@ from judder.arrays import Array, Floats
 from judder.cycles.features import cycle_spectrogram
 from judder.cycles.shape import LONGEST_SAMPLES
 from judder.dsp import envelope, resample, scalogram
-from judder.dsp.glitches import fingerprint, mend_glitches
+from judder.dsp.glitches import fingerprint, mend_glitches, repeats_itself
 from judder.dsp.jit import kernel
 from judder.dsp.levels import measure_levels
 from judder.dsp.spectra import hann, line_spectrum, octave_rms
@@ -42,8 +42,9 @@ class _Kind(NamedTuple):
 def extract(cuts: Sequence[Cut]) -> list[Features]:
     """Return the features of each window, in order. Without a profile there is no image."""
     places: dict[_Kind, list[int]] = defaultdict(list)
-    for place, (window, samples, profile, _) in enumerate(cuts):
-        lowest_hz = lowest_vibration_hz(window.given_shaft_hz)
+    for place, cut in enumerate(cuts):
+        window, samples, profile, _ = cut
+        lowest_hz = lowest_vibration_hz(_shaft_hz(cut))
         places[_Kind(window.rate_hz, window.axes, samples.shape[1], window.whole, lowest_hz, profile)].append(place)
     features: dict[int, Features] = {}
     signals: dict[int, Floats] = {}
@@ -53,7 +54,7 @@ def extract(cuts: Sequence[Cut]) -> list[Features]:
         signals |= zip(members, centred, strict=True)
     for place, cut in enumerate(cuts):  # in order, since each window extends its stretch's lookback
         _add_long_view(features[place], signals[place], cut)
-        _add_velocity(features[place])
+        _add_velocity(features[place], _shaft_hz(cut))
     return [features[place] for place in range(len(cuts))]
 
 
@@ -81,6 +82,11 @@ def select_axes(array: Array, axes: str, wanted: str, *, dimension: int = 1) -> 
     return np.stack([rows[axes.index(a)] if a in axes else np.zeros_like(rows[0]) for a in wanted], axis=dimension)
 
 
+def _shaft_hz(cut: Cut) -> float | None:
+    """Return the speed that the spectra must resolve: the given one, or else the one that the profile expects."""
+    return cut.window.given_shaft_hz or (cut.profile.shaft_hz if cut.profile else None)
+
+
 def _measure(cuts: Sequence[Cut], kind: _Kind) -> tuple[list[Features], Floats]:
     """Return the features that need no other window, and the samples less their mean, `(n, axes, samples)`."""
     windows = np.stack([cut.samples for cut in cuts], dtype=np.float32)
@@ -95,7 +101,6 @@ def _measure(cuts: Sequence[Cut], kind: _Kind) -> tuple[list[Features], Floats]:
 
     batch = []
     for row, cut in enumerate(cuts):
-        digest, repeats_itself = fingerprint(windows[row])
         spectrum = Spectrum(kind.rate_hz / kind.samples, np.ascontiguousarray(spectra[row, :, :_MOST_BINS]))
         batch.append(
             Features(
@@ -105,8 +110,8 @@ def _measure(cuts: Sequence[Cut], kind: _Kind) -> tuple[list[Features], Floats]:
                 velocity_band_hz=None,
                 octaves_ms2=octaves[row],
                 glitches=glitches[row],
-                fingerprint=digest or None,
-                repeats_itself=repeats_itself,
+                fingerprint=fingerprint(windows[row]) or None,
+                repeats_itself=repeats_itself(windows[row]),
                 spectrum=spectrum if kind.whole else None,
             )
         )
@@ -155,7 +160,7 @@ def _add_long_view(item: Features, centred: Floats, cut: Cut) -> None:
         return
     compared_rate_hz = min(window.rate_hz, cut.profile.rate_hz) if cut.profile else window.rate_hz
     has_envelope = compared_rate_hz >= envelope.MIN_RATE_HZ
-    span_s = span_needed_s(window.given_shaft_hz)
+    span_s = span_needed_s(_shaft_hz(cut))
     if window.duration_s >= _LONG_ENOUGH * span_s and not has_envelope:
         return
     # The mean goes back in: each window has its own, and without them the windows would not join up.
@@ -168,10 +173,10 @@ def _add_long_view(item: Features, centred: Floats, cut: Cut) -> None:
     item.long_view = cut.lookback.extend(window, transform, demodulated, span_s)
 
 
-def _add_velocity(item: Features) -> None:
+def _add_velocity(item: Features, shaft_hz: float | None) -> None:
     if (spectrum := item.finest_spectrum) is None:
         return
-    item.velocity_band_hz = velocity_band(spectrum.bin_hz, spectrum.top_hz, item.window.given_shaft_hz)
+    item.velocity_band_hz = velocity_band(spectrum.bin_hz, spectrum.top_hz, shaft_hz)
     if item.velocity_band_hz:
         item.levels[:, Level.VELOCITY_RMS] = velocity_rms(spectrum.amplitudes, spectrum.bin_hz, item.velocity_band_hz)
 

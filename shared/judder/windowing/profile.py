@@ -26,6 +26,7 @@ class Profile(msgspec.Struct, frozen=True):
     cycle: CycleShape | None = None  # if set, each cycle is one window, and the two sizes above are nominal
     keeps_samples: bool = False  # for a classifier
     hides_motion: bool = False  # the scalogram is made with slow motion removed; false for version 1's networks
+    shaft_hz: _Positive | None = None  # the usual `rpm` of the training data, for frames that come without one
 
     @classmethod
     def for_cycles(cls, rate_hz: float, axes: str, shape: CycleShape) -> "Profile":
@@ -46,12 +47,15 @@ def derive_profile(frames: Iterable[Frame], *, window_samples: int | None = None
     rate_hz, axes = math.inf, set("xyz")
     stretches_s: Counter[float] = Counter()
     octaves: Counter[int] = Counter()
+    speeds_hz: Counter[float] = Counter()
     stretch_s = 0.0
     for frame in frames:
         rate_hz, axes = min(rate_hz, frame.rate_hz), axes & set(frame.axes)
         if frame.first_sample == 0:
             stretches_s[stretch_s] += 1
         stretch_s = (frame.first_sample + frame.length) / frame.rate_hz
+        if 0 < (rpm := float(np.median(frame.conditions.get("rpm", 0.0)))) < LARGEST_VALUE:
+            speeds_hz[float(f"{rpm / 60:.2g}")] += frame.length
         usable = np.where(np.abs(frame.samples) < LARGEST_VALUE, frame.samples, 0)
         if (rms := float(usable.std(axis=1).max())) > 0:
             octaves[round(math.log2(rms))] += frame.length
@@ -70,7 +74,10 @@ def derive_profile(frames: Iterable[Frame], *, window_samples: int | None = None
         )
     samples = min(window_samples or profile.window_samples, burst // 8 * 8)
     reference = 2.0 ** _weighted_quantile({float(k): n for k, n in octaves.items()}, 0.5) / 64
-    return Profile(profile.rate_hz, profile.axes, samples, samples // 2, reference, hides_motion=True)
+    shaft_hz = _weighted_quantile(dict(speeds_hz), 0.5) if speeds_hz else None
+    return Profile(
+        profile.rate_hz, profile.axes, samples, samples // 2, reference, hides_motion=True, shaft_hz=shaft_hz
+    )
 
 
 def _weighted_quantile(weights: dict[float, float], share: float) -> float:

@@ -16,6 +16,7 @@ from judder_models.detection.default.novelty import Novelty
 from judder_models.detection.default.shaft import LOWEST_BIN
 
 _LIMITS = "limits."  # then the indicator's name; the array is `(3, knots, axes + 1)`, in the order of `Limits`
+_V1_UNMEASURED_DB = 200.0
 _V1_FIRST_WINDOW_RATIO = 2.5  # its running mean took 0.4 of the first window
 
 
@@ -89,7 +90,9 @@ def _upgraded(old: dict[str, Array], profile: Profile) -> dict[str, Array]:
     }
     dropped = set()
     if slowest_hz and slowest_hz < LOWEST_BIN * bin_hz:
-        dropped |= {indicators.FIRST_ORDER, indicators.HARMONICS}
+        dropped.add(indicators.FIRST_ORDER)
+    if slowest_hz and slowest_hz < 2 * LOWEST_BIN * bin_hz:  # the sides of each harmonic held the next one
+        dropped.add(indicators.HARMONICS)
     if max(10.0, 3 * bin_hz) > lowest_vibration_hz(slowest_hz):
         dropped.add(indicators.VELOCITY)
 
@@ -97,7 +100,7 @@ def _upgraded(old: dict[str, Array], profile: Profile) -> dict[str, Array]:
     new["novelty_limits"] = np.append(np.ones(len(speeds_hz)), _V1_FIRST_WINDOW_RATIO)
     for row, (indicator, shift_db) in enumerate(shifts_db.items()):
         if indicator not in dropped:
-            healthy_max_db = np.where(old["tops"][:, row] < 200, old["tops"][:, row] + shift_db, np.nan)
+            healthy_max_db = np.where(old["tops"][:, row] < _V1_UNMEASURED_DB, old["tops"][:, row] + shift_db, np.nan)
             new[_LIMITS + indicator.name] = np.array([healthy_max_db, healthy_max_db, old["margins"][:, row]])
     if indicators.FIRST_ORDER not in dropped:  # as evidence only, it stands in for the level at the first order
         new[_LIMITS + "order_1x"] = new[_LIMITS + indicators.FIRST_ORDER.name] * np.array([1, 1, np.inf])[:, None, None]

@@ -66,6 +66,7 @@ class DefaultDetector:
         if novelty > 1 and not is_fault:
             reason = self._baseline.novelty.describe(item, self._profile, self._conditions.knots, point.value, memory)
             return finding._replace(novelty=novelty, reason=reason)
+        memory.change_db = None
         return finding._replace(novelty=novelty)
 
     def _not_running(self, item: Features, health: Health, point: Point, memory: Memory) -> Finding | None:

@@ -30,6 +30,11 @@ from judder_models.detection.subject import ORDERS, Subject
 _STANDS_OUT_DB = 5.0  # an order stands out from what rose by this much less, or by less than half as much
 _CLEAR_LINE = 5.0  # times the median around it, which the highest of a thousand bins of noise does not reach
 _LINE_SURROUNDINGS_BINS = 32
+_SPEED_ERROR = 0.015
+_STRONG_SHARE = 0.7  # of the strongest line
+_MOST_LINES = 12
+_ABOUT_DB = 1.5
+_LOWEST_RING_HZ = 500.0  # of a bearing's housing
 _OFF_AN_ORDER = 0.1  # of the shaft speed: impacts closer to a whole order may be a rub or a loose part
 
 
@@ -76,32 +81,52 @@ def explain(case: Case) -> Evidence:
 
 def _repeating_impacts(case: Case) -> Evidence | None:
     """The envelope is deeper than it was; or a band in which housings ring has risen, and pulses off the orders."""
-    demodulated = [band for band in case.bands if band.band_hz and band.band_hz[1] > case.subject.top_hz / 4]
+    ringing = [band for band in case.bands if band.band_hz and band.band_hz[0] >= _LOWEST_RING_HZ]
     is_deeper = case.is_over(MODULATION)
-    if not is_deeper and not any(map(case.is_over, demodulated)):
+    if not is_deeper and not any(map(case.is_over, ringing)):
         return None
-    evidence = _level_of(case.greatest(demodulated), case, MODULATION.words)
-    impacts_hz = _impacts_hz(case.item, evidence.axis)
+    evidence = _level_of(case.greatest(ringing), case, MODULATION.words)
     shaft_hz = case.shaft_hz
+    impacts_hz = _impacts_hz(case.item, evidence.axis, shaft_hz)
     if impacts_hz:
         evidence.impacts_hz = round(impacts_hz, 1)
         evidence.order = round(impacts_hz / shaft_hz, 2) if shaft_hz else None
-    is_off_orders = evidence.order is not None and abs(evidence.order - round(evidence.order)) > _OFF_AN_ORDER
+    is_off_orders = impacts_hz and shaft_hz and _is_off_orders(np.array(impacts_hz / shaft_hz))
     if is_off_orders or (is_deeper and impacts_hz and not shaft_hz and not case.knows_shaft):
         evidence.cause = "a bearing or gear defect"
     return evidence if is_deeper or evidence.cause else None
 
 
-def _impacts_hz(item: Features, axis: str) -> float | None:
-    """Return the frequency of the envelope's strongest line, if it stands clear of chance."""
+def _impacts_hz(item: Features, axis: str, shaft_hz: float | None) -> float | None:
+    """Return how often impacts repeat, if the envelope has lines that stand clear of chance.
+
+    It is the strongest line, or a strong one of which that is a harmonic. An inner race also swells once in each
+    turn, so a line that is off the orders comes first.
+    """
     envelope = item.long_view and item.long_view.envelope
-    if not envelope or envelope.amplitudes.shape[1] < LOWEST_LINE_BIN + 2:
+    if not envelope:
         return None
     depths = envelope.amplitudes[item.window.axes.index(axis)]
-    k = LOWEST_LINE_BIN + int(depths[LOWEST_LINE_BIN:-1].argmax())
-    if depths[k] < _CLEAR_LINE * np.median(depths[max(0, k - _LINE_SURROUNDINGS_BINS) : k + _LINE_SURROUNDINGS_BINS]):
+    bins = np.arange(LOWEST_LINE_BIN, len(depths) - 1)
+    is_crest = (depths[bins] > depths[bins - 1]) & (depths[bins] >= depths[bins + 1])
+    bins = bins[is_crest & (depths[bins] > _STRONG_SHARE**2 * depths[bins].max(initial=0))]
+    bins = bins[np.argsort(-depths[bins])[:_MOST_LINES]]
+    around = [np.median(depths[max(0, k - _LINE_SURROUNDINGS_BINS) : k + _LINE_SURROUNDINGS_BINS]) for k in bins]
+    bins = bins[depths[bins] > _CLEAR_LINE * np.array(around)]
+    if not len(bins):
         return None
-    return (k + peak_offset(*depths[k - 1 : k + 2].tolist())) * envelope.bin_hz
+    lines_hz = np.array([k + peak_offset(*depths[k - 1 : k + 2].tolist()) for k in bins]) * envelope.bin_hz
+    preferred = _is_off_orders(lines_hz / shaft_hz) if shaft_hz else np.zeros(len(bins), bool)
+    heights = np.where(preferred | ~preferred.any(), depths[bins], 0)
+    strongest_hz = lines_hz[heights.argmax()]
+    multiples = np.maximum(1, np.round(strongest_hz / lines_hz))
+    divides_it = np.abs(multiples * lines_hz - strongest_hz) < _SPEED_ERROR * strongest_hz
+    return float(lines_hz[divides_it & (heights >= _STRONG_SHARE * heights.max())].min())
+
+
+def _is_off_orders(orders: Array) -> Array:
+    """An error in the speed moves a high order further than a low one."""
+    return np.asarray(np.abs(orders - orders.round()) > np.maximum(_OFF_AN_ORDER, _SPEED_ERROR * orders))
 
 
 def _shaft_order(case: Case) -> Evidence | None:
@@ -124,10 +149,10 @@ def _shaft_order(case: Case) -> Evidence | None:
 
 
 def _lifts_a_band(case: Case, order: Indicator) -> bool:
-    """Say whether an order lies in a band that is over its limit, and rose at least as much as that did."""
+    """Say whether an order lies in a band that is over its limit, and rose about as much as that did."""
     hz = (order.order or 0) * (case.shaft_hz or 0)
     around = [band for band in case.bands if band.band_hz and band.band_hz[0] <= hz < band.band_hz[1]]
-    return any(case.is_over(band) and case.rise_db(order) >= case.rise_db(band) for band in around)
+    return any(case.is_over(band) and case.rise_db(order) > case.rise_db(band) - _ABOUT_DB for band in around)
 
 
 def _leads(case: Case, first: Indicator, higher: list[Indicator]) -> bool:
@@ -166,10 +191,9 @@ def _plain_rise(case: Case) -> Evidence:
         if case.is_over(total) and case.rise_db(total) > -np.inf:
             return _level_of(total, case, total.words)
     worst = case.table.indicators[int(case.scores.max(axis=1).argmax())]
-    if worst.turns:
-        order = case.orders[0] if worst is FIRST_ORDER else case.greatest(case.orders[1:])
-        return _level_of(case.greatest([order]), case, worst.words)
-    return _level_of(case.greatest(case.bands), case, f"{worst.words}, with vibration")
+    orders = case.orders[:1] if worst is FIRST_ORDER else case.orders[1:]
+    level = case.greatest(orders if worst.turns else case.bands)
+    return _level_of(level, case, worst.words if level.order else f"{worst.words}, with vibration")
 
 
 def _level_of(level: Indicator, case: Case, words: str) -> Evidence:

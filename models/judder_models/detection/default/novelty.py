@@ -104,10 +104,14 @@ class Novelty:
         return self.bands_db.mean(axis=0) if value is None else interpolate(self.bands_db, knots, value)
 
     def describe(self, item: Features, profile: Profile, knots: Array, value: float | None, memory: Memory) -> str:
-        """Say where the spectrum differs most, for how little it varies there and for how long it has differed."""
+        """Of the large differences in the latest `changed` windows, name the one that adds most to the distance."""
         change_db = bands_db(item, profile) - self.usual_bands_db(knots, value)
+        if memory.change_db is not None:
+            change_db = _RECENT_SHARE * change_db + (1 - _RECENT_SHARE) * memory.change_db
+        memory.change_db = change_db
         pull = 0 if memory.deviation is None else (self.whitening @ memory.deviation).reshape(change_db.shape)
-        axis, row = np.unravel_index(np.argmax(pull * change_db), change_db.shape)
+        is_large = np.abs(change_db) >= np.abs(change_db).max() / 2
+        axis, row = np.unravel_index(np.where(is_large, pull * change_db, -np.inf).argmax(), change_db.shape)
         place = f"near {row_frequencies(rate_hz=profile.rate_hz)[row]:.0f} Hz on axis {profile.axes[axis]}"
         return f"unlike the baseline, most of all {change_db[axis, row]:+.0f} dB {place}"
 

@@ -95,11 +95,33 @@ def _grid(low_bin: float, high_bin: float) -> Array:
 
 
 @kernel
+def _sharpened(heights: Floats, shaft_bin: float) -> float:
+    """Return the speed that the crests of the first orders give.
+
+    The comb is flat on top, since its tall lines count alike, so its maximum wanders by half a bin with the noise.
+    """
+    weighted = weights = 0.0
+    for order in range(1, 5):
+        k = round(order * shaft_bin)
+        reach = min(order + 1, int(shaft_bin / 3))
+        if k + reach + 2 >= heights.shape[1] or _prominence(heights, shaft_bin, order) < _CLEAR_DB:
+            continue
+        near = heights[:, k - reach : k + reach + 1]
+        axis, place = divmod(int(near.argmax()), near.shape[1])
+        if 0 < place < 2 * reach:
+            below, at, above = near[axis, place - 1], near[axis, place], near[axis, place + 1]
+            crest = k - reach + place + (above - below) / (2 * max(2 * at - below - above, 1e-6))
+            weighted += order * crest
+            weights += order**2
+    return weighted / weights if weights else shaft_bin
+
+
+@kernel
 def _track(heights: Floats, low_bin: float, high_bin: float) -> tuple[float, float]:
     """Return the likeliest shaft frequency in this range, in bins, and its score."""
     grid = _grid(low_bin, high_bin)
     scores = _comb(heights, grid)
-    return grid[scores.argmax()], scores.max()
+    return min(max(_sharpened(heights, grid[scores.argmax()]), grid[0]), grid[-1]), scores.max()
 
 
 def is_clear(contours: Sequence[Contour], speeds_hz: Sequence[float]) -> bool:
