@@ -96,7 +96,7 @@ def test_a_buffer_that_starts_to_repeat_anywhere_in_a_window_opens_no_incident(m
     assert run(model, frame.cut(0, start), *repeated)[1] == []
 
 
-def test_a_coarse_quiet_sensor_neither_clips_nor_sticks_nor_drifts_into_a_fault(adapt):
+def test_a_coarse_quiet_sensor_neither_clips_nor_sticks_nor_drifts_into_a_change(adapt):
     def coarse(seconds, seed, damage=None, drift_ms2=0.0):
         frame = flight(seconds + 2, seed=seed, throttle=60, damage=damage).cut(1600, 800 * (seconds + 2))
         shaking = (frame.samples - frame.samples.mean(axis=1, keepdims=True)) * np.float32([[0.1], [0.1], [0.01]])
@@ -105,7 +105,7 @@ def test_a_coarse_quiet_sensor_neither_clips_nor_sticks_nor_drifts_into_a_fault(
 
     model = Model(adapt(coarse(90, 1)))
     assert verdicts(model, coarse(40, 2)).keys() == {"normal"}
-    assert verdicts(model, coarse(40, 2, drift_ms2=0.1)).keys() <= {"normal", "changed"}
+    assert verdicts(model, coarse(40, 2, drift_ms2=0.1)).keys() == {"normal"}
     assert run(model, coarse(40, 2, WORN))[1]
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from judder.arrays import Array, Floats
 from judder.dsp.velocity import USUAL_LOWEST_HZ
 from judder.messages.features import Features, Level, Vibration
+from judder.windowing.features import select_axes
 from judder.windowing.profile import Profile
 from judder_models.detection.activity import is_knocked, is_vehicle, level_db
 from judder_models.detection.default.baseline import Baseline
@@ -49,7 +50,9 @@ def calibrate(healthy: Observations, division: Division, sensitivity: float) -> 
     limits = Limits.learn(table, exact_db[kept], generous_db[kept], knot, folds, least_db, by_group=by_group)
     limits.margin_db /= np.float32(sensitivity)
     usual_bands_db = np.array([_usual_bands_db(features, profile) for features in by_knot])
-    novelty = Novelty.learn(healthy.residual[kept], usual_bands_db, knot, folds, np.diff(kept, prepend=-2) > 1)
+    fresh = np.diff(kept, prepend=-2) > 1
+    resolved = np.all([_resolved_axes(features, profile) for features in by_knot], axis=0)
+    novelty = Novelty.learn(healthy.residual[kept], usual_bands_db, knot, folds, fresh=fresh, resolved=resolved)
     novelty.limits /= sensitivity
     quiet_db = [np.quantile([level_db(item, Vibration.QUIETEST_RMS) for item in own], _QUIET_SHARE) for own in by_knot]
     baseline = Baseline(conditions, limits, novelty, np.array(quiet_db))
@@ -58,6 +61,8 @@ def calibrate(healthy: Observations, division: Division, sensitivity: float) -> 
     warnings = drift_warnings(generous_db[kept], table, knot, division.groups[kept], starts_ns, is_vehicle=moves)
     if loud.sum() > _WORTH_A_WARNING:
         warnings.append(f"{loud.sum()} windows were far louder than the rest and are left out of the baseline")
+    if rounded := ", ".join(np.array(list(profile.axes))[~resolved]):
+        warnings.append(f"the sensor is too coarse for notices on axis {rounded}: it moves by less than one step")
     return Calibration(baseline.as_arrays(profile), _covered(conditions), warnings)
 
 
@@ -84,10 +89,20 @@ def _rounding_powers(features: Sequence[Features], table: Table, rate_hz: float)
 
     An axis that moves by less than a step shows nothing, until its offset drifts onto the edge between two.
     """
-    step_ms2 = np.median([item.levels[:, Level.STEP].max() for item in features])
+    step_ms2 = _step_ms2(features)
     powers = np.where(table.accelerations, step_ms2**2 / 12, 0.0)
     powers[table.row(VELOCITY)] = step_ms2**2 / 12 / (rate_hz / 2) * (1000 / (2 * np.pi)) ** 2 / USUAL_LOWEST_HZ
     return powers[:, None]
+
+
+def _resolved_axes(features: Sequence[Features], profile: Profile) -> Array:
+    """An axis that moves by less than a step has the spectrum of its rounding, which changes as its offset drifts."""
+    rms_ms2 = [select_axes(item.levels[:, Level.RMS], item.window.axes, profile.axes, dimension=0) for item in features]
+    return np.asarray(np.median(rms_ms2, axis=0) >= _step_ms2(features))
+
+
+def _step_ms2(features: Sequence[Features]) -> float:
+    return float(np.median([item.levels[:, Level.STEP].max() for item in features]))
 
 
 def _condition_values(features: Sequence[Features], points: Sequence[Point], conditions: Conditions) -> Floats:

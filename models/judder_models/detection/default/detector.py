@@ -60,7 +60,7 @@ class DefaultDetector:
             return finding._replace(state="unfamiliar", reason=reason)
         if slow := too_slow(item, self._profile):
             return finding._replace(remark=f"judged on part of the band: {slow}")
-        if misfit is None:
+        if misfit is None or not self._baseline.novelty.counts_any_axis:
             return finding
         novelty = self._novelty(item, health, misfit, point, memory)
         if novelty > 1 and not is_fault:

@@ -41,18 +41,21 @@ class Novelty:
     bands_db: Floats  # (knots, axes, rows): the usual scalogram rows
 
     @classmethod
-    def learn(cls, residuals: Floats, usual_bands_db: Floats, knot: Array, folds: Array, fresh: Array) -> "Novelty":
+    def learn(
+        cls, residuals: Floats, usual_bands_db: Floats, knot: Array, folds: Array, *, fresh: Array, resolved: Array
+    ) -> "Novelty":
         """The limits come from each fold as the other folds see it. The network never saw the last fold either.
 
-        `fresh` marks the windows at which the running mean starts afresh.
+        `fresh` marks the windows at which the running mean starts afresh. Only the `resolved` axes count.
         """
         flat = residuals.reshape(len(residuals), -1).astype(float)
         allowed = _healthy_drift(usual_bands_db)
+        counted = np.repeat(resolved, usual_bands_db.shape[2])
         alone = np.zeros(len(flat))
         running = np.zeros(len(flat))
         for fold in np.unique(folds):
             tested = folds == fold
-            means, whitening = _fit(flat, knot, ~tested if not tested.all() else tested, allowed)
+            means, whitening = _fit(flat, knot, ~tested if not tested.all() else tested, allowed, counted)
             memory = Memory()
             for i, deviation in zip(np.flatnonzero(tested), (flat - means[knot])[tested] @ whitening, strict=True):
                 memory = Memory() if fresh[i] else memory
@@ -66,7 +69,7 @@ class Novelty:
         for members in (knot == k for k in range(knot.max() + 1)):
             trust = members.sum() / (members.sum() + _TRUSTED_WINDOWS)
             limits.append(_limit(running[members], unseen[members]) ** trust * pooled ** (1 - trust))
-        means, whitening = _fit(flat, knot, np.ones(len(flat), bool), allowed)
+        means, whitening = _fit(flat, knot, np.ones(len(flat), bool), allowed, counted)
         return cls(
             residuals=means.astype(np.float32),
             whitening=np.ascontiguousarray(whitening, np.float32),
@@ -74,6 +77,10 @@ class Novelty:
             first_window_ratio=max(1.0, _limit(alone, unseen) / pooled),
             bands_db=usual_bands_db,
         )
+
+    @cached_property
+    def counts_any_axis(self) -> bool:
+        return bool(self.whitening.any())
 
     @cached_property
     def _usual(self) -> Floats:
@@ -110,7 +117,8 @@ class Novelty:
             change_db = _RECENT_SHARE * change_db + (1 - _RECENT_SHARE) * memory.change_db
         memory.change_db = change_db
         pull = 0 if memory.deviation is None else (self.whitening @ memory.deviation).reshape(change_db.shape)
-        is_large = np.abs(change_db) >= np.abs(change_db).max() / 2
+        sizes_db = np.abs(change_db) * (pull != 0)
+        is_large = sizes_db >= sizes_db.max() / 2
         axis, row = np.unravel_index(np.where(is_large, pull * change_db, -np.inf).argmax(), change_db.shape)
         place = f"near {row_frequencies(rate_hz=profile.rate_hz)[row]:.0f} Hz on axis {profile.axes[axis]}"
         return f"unlike the baseline, most of all {change_db[axis, row]:+.0f} dB {place}"
@@ -134,11 +142,15 @@ def _limit(distances: Array, unseen: Array) -> float:
     return max(_HEADROOM * max(float(np.quantile(sample, _QUANTILE)) for sample in samples), 1e-9)
 
 
-def _fit(flat: Array, knot: Array, used: Array, allowed: Array) -> tuple[Array, Array]:
-    """Return each knot's mean, and the whitening that all knots share."""
+def _fit(flat: Array, knot: Array, used: Array, allowed: Array, counted: Array) -> tuple[Array, Array]:
+    """Return each knot's mean, and the whitening that all knots share. It is zero where a figure is not `counted`."""
     members = [knot == k for k in range(knot.max() + 1)]
     means = np.array([flat[mask & used if (mask & used).any() else mask].mean(axis=0) for mask in members])
-    return means, whitening_for(shrunk_covariance((flat - means[knot])[used]) + allowed)
+    whitening = np.zeros_like(allowed)
+    if counted.any():
+        block = np.ix_(counted, counted)
+        whitening[block] = whitening_for(shrunk_covariance((flat - means[knot])[used][:, counted]) + allowed[block])
+    return means, whitening
 
 
 def _healthy_drift(usual_bands_db: Floats) -> Array:
