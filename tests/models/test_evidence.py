@@ -5,12 +5,14 @@ import pytest
 from scipy.signal import welch
 from scipy.stats import spearmanr
 
+from judder.messages.frames import Frame
 from judder.moments import Span
 from judder.simulation import DAY_S, Fault, Gearmotor, Wear
 from judder_models.detection import indicators
 from judder_models.detection.scorer import Model
 from judder_models.training.corpus import Material
 from judder_models.training.trainer import train
+from tests.support import START_NS
 from tests.support.scoring import QUICK, last_incidents, run
 
 RPM = 1480
@@ -74,3 +76,16 @@ def test_a_baseline_that_lacks_an_indicator_has_no_limit_for_it(bundle):
     name = f"limits.{indicators.FIRST_ORDER.name}"
     older = type(bundle)(bundle.card, bundle.weights, {k: v for k, v in bundle.baseline.items() if k != name}, b"")
     assert [bool(run(Model(each), *frames)[1]) for each in (bundle, older)] == [True, False]
+
+
+def test_a_hum_that_wanders_onto_an_order_is_no_fault_and_new_harmonics_beside_it_are():
+    def humming(*hums_hz, seed):
+        time_s = np.arange(30_000) / 1000
+        lines = {25: 0.5, 50: 0.2} | dict.fromkeys(hums_hz, 20)
+        wave = sum(size * np.sin(2 * np.pi * hz * time_s) for hz, size in lines.items())
+        samples = wave + np.random.default_rng(seed).normal(0, 0.05, len(wave))
+        return Frame("s", START_NS, 0, 1000.0, "x", np.float32([samples]), {"rpm": 1500.0})
+
+    model = Model(train([Material("r", [humming(116, seed=0)].copy)], schedule=QUICK))
+    assert run(model, humming(100, seed=1))[1] == []
+    assert run(model, humming(100, 116, 75, seed=1))[1]

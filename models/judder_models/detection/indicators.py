@@ -133,6 +133,7 @@ class Table:
         self.robust = self.mask(lambda indicator: indicator.is_robust)
         self.turning = self.mask(lambda indicator: indicator.turns)
         self.bands = self.mask(lambda indicator: indicator.band_hz is not None)
+        self.orders = self.mask(lambda indicator: indicator.order is not None)
         self.accelerations = self.mask(lambda indicator: indicator.unit == "m/s2")
 
     def mask(self, test: Callable[[Indicator], bool]) -> Array:

@@ -6,8 +6,8 @@ from judder.arrays import Array, Floats
 from judder.dsp.jit import kernel
 from judder.messages.features import Features, Vibration
 from judder_models.detection.health import Health
-from judder_models.detection.indicators import Table
-from judder_models.detection.subject import Subject
+from judder_models.detection.indicators import HARMONICS, Table
+from judder_models.detection.subject import BAND_EDGES_HZ, Subject
 
 _GUESS_ERROR = 2.0  # a guessed sample is off by up to this many times the signal's power
 _LINE_LEFT = 0.1  # a band with less than this share of its healthy power has lost a line
@@ -19,6 +19,11 @@ def beyond_doubt(
 ) -> Array:
     """Return what is left of `powers`. A figure of zero or less shows no rise."""
     certain = _less_moved_lines(powers, healthy_max_db, table.bands)
+    if subject.shaft_hz:
+        higher_orders = np.flatnonzero(table.orders)[1:]
+        bands = np.flatnonzero(table.bands)
+        passing = _passing_lines_gain(powers, healthy_max_db, higher_orders, bands, subject.shaft_hz)
+        certain[table.row(HARMONICS)] /= passing
     is_sound = not (item.mended_share or health.rough or health.coarser_step_ms2 or health.gravity_ratio > 1)
     if is_sound and subject.is_full_band:
         return certain
@@ -47,3 +52,27 @@ def _less_moved_lines(powers: Array, healthy_max_db: Floats, is_band: Array) -> 
             if neighbour < len(powers) and is_band[neighbour]:
                 remaining[neighbour] -= _MOVED_GAIN * 10 ** (healthy_max_db[row, :-1] / 10)
     return remaining
+
+
+@kernel
+def _passing_lines_gain(
+    powers: Array, healthy_max_db: Floats, higher_orders: Array, bands: Array, shaft_hz: float
+) -> float:
+    """Return by how much lines that are not the shaft's have lifted the geometric mean of 2x and up.
+
+    The mains' hum and aliased lines wander across the orders. If most of what filled a band is gone, and an order
+    rules it instead, that order has risen by no more than the band. `higher_orders` and `bands` are rows.
+    """
+    gain = 1.0
+    for order, row in enumerate(higher_orders, 2):
+        band = np.searchsorted(BAND_EDGES_HZ, order * shaft_hz) - 1
+        if not 0 <= band < len(bands):
+            continue
+        order_power = powers[row].sum()
+        band_power = powers[bands[band]].sum()
+        healthy_order_power = 10 ** (healthy_max_db[row, -1] / 10)
+        healthy_band_power = 10 ** (healthy_max_db[bands[band], -1] / 10)
+        has_come_to_rule = order_power > band_power / 2 and healthy_order_power < _LINE_LEFT * healthy_band_power
+        if has_come_to_rule and band_power - order_power < healthy_band_power / 2:
+            gain *= max(1.0, order_power / healthy_order_power / max(1.0, band_power / healthy_band_power))
+    return float(gain ** (1 / len(higher_orders)))
