@@ -49,6 +49,8 @@ def calibrate(healthy: Observations, division: Division, sensitivity: float) -> 
     by_group = bool(np.ptp(division.groups))
     limits = Limits.learn(table, exact_db[kept], generous_db[kept], knot, folds, least_db, by_group=by_group)
     limits.margin_db /= np.float32(sensitivity)
+    if moves:
+        limits.allow_for_beats(table)
     usual_bands_db = np.array([_usual_bands_db(features, profile) for features in by_knot])
     fresh = np.diff(kept, prepend=-2) > 1
     resolved = np.all([_resolved_axes(features, profile) for features in by_knot], axis=0)

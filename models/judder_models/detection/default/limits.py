@@ -72,6 +72,11 @@ class Limits:
         margin_db = np.fmax(least_db, reach_db + _HEADROOM_DB)
         return cls(*(np.asarray(array, np.float32) for array in (usual_db, healthy_max_db, margin_db)))
 
+    def allow_for_beats(self, table: Table) -> None:
+        """A brief stay at one speed may catch the rotors out of step. Their force is no less than at the one below."""
+        levels_db = self.healthy_max_db[:, table.turning]
+        self.healthy_max_db[1:, table.turning] = np.fmax(levels_db[1:], levels_db[:-1])
+
     def at(self, table: Table, conditions: Conditions, low: float, high: float) -> Limit:
         """Return the limits that hold for any condition from `low` to `high`, also beyond the baseline's range."""
         knots = conditions.knots
