@@ -62,7 +62,8 @@ def calibrate(healthy: Observations, division: Division, sensitivity: float) -> 
     starts_ns = np.array([healthy.features[i].window.start_ns for i in kept.tolist()])
     warnings = drift_warnings(generous_db[kept], table, knot, division.groups[kept], starts_ns, is_vehicle=moves)
     if loud.sum() > _WORTH_A_WARNING:
-        warnings.append(f"{loud.sum()} windows were far louder than the rest and are left out of the baseline")
+        left_out = f"{loud.sum()} windows were far louder than the rest and are left out of the baseline"
+        warnings.append(f"{left_out}; if they are another healthy unit's, give each unit a group")
     if rounded := ", ".join(np.array(list(profile.axes))[~resolved]):
         warnings.append(f"the sensor is too coarse for notices on axis {rounded}: it moves by less than one step")
     return Calibration(baseline.as_arrays(profile), _covered(conditions), warnings)
