@@ -22,7 +22,8 @@ from judder_services.processes import JUDDER
 def cost(command):
     """Return CPU seconds and peak megabytes. A fresh interpreter starts it, so that no memory is inherited."""
     meter = "import resource as r, subprocess as s, sys; c = s.run(sys.argv[1:], stdout=-3, stderr=-3).returncode; "
-    meter += "u = r.getrusage(r.RUSAGE_CHILDREN); print(u.ru_utime + u.ru_stime, u.ru_maxrss / 1e3); sys.exit(c > 1)"
+    meter += "u = r.getrusage(r.RUSAGE_CHILDREN); print(u.ru_utime + u.ru_stime, u.ru_maxrss / 1e3)"
+    meter += "; sys.exit(c not in (0, 1, 4))"  # fine, an alarm, a look
     return tuple(map(float, subprocess.check_output([sys.executable, "-c", meter, *map(str, command)]).split()))
 
 
