@@ -109,7 +109,7 @@ class Persistence(msgspec.Struct):
         score = result.score or 0.0
         incident = replace(incident, latest_score=score, latest_reason=result.reason, latest_evidence=result.evidence)
         incident.peak_score = max(incident.peak_score, score)
-        rank = score * (_CAUSE_RANK if _names_cause(result.evidence) else 1)
+        rank = evidence_rank(result)
         if rank > self.evidence_rank:
             self.evidence_rank = rank
             incident.reason = result.reason or ""
@@ -121,6 +121,11 @@ class Persistence(msgspec.Struct):
         self.sent_score = incident.peak_score
         self.sent_cause |= _names_cause(incident.evidence)
         return incident
+
+
+def evidence_rank(result: Result) -> float:
+    """Of several windows, the one that ranks highest tells most."""
+    return (result.score or 0.0) * (_CAUSE_RANK if _names_cause(result.evidence) else 1)
 
 
 def _names_cause(evidence: Evidence | None) -> bool:

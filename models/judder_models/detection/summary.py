@@ -8,6 +8,7 @@ from judder.messages.frames import Frame
 from judder.messages.results import JUDGED, Impact, Incident, Notice, Result
 from judder.recordings.units import GRAVITY_MS2
 from judder_models.detection.coverage import Coverage
+from judder_models.detection.incidents import evidence_rank
 
 Word = Literal["fault", "look", "not enough data", "fine"]
 _LOOK_SHARE = 0.1  # of the running windows that may be changed or unfamiliar by chance
@@ -22,7 +23,7 @@ class Summary:
         self.notices: dict[str, Notice] = {}
         self.worst: Result | None = None
         self._rests = rests
-        self._examples: dict[str, Result] = {}  # of each verdict, the window with the highest score
+        self._examples: dict[str, Result] = {}  # of each verdict, the window that tells most
         self._first: Result | None = None
         self._last: Result | None = None
         self._hardest: tuple[Result, Impact] | None = None
@@ -39,11 +40,12 @@ class Summary:
         self.notices |= {notice.id: notice for notice in notices}
         for result in results:
             self._add(result)
-        self.worst = max(self._examples.values(), key=lambda result: result.score or 0, default=None)
 
     def _add(self, result: Result) -> None:
         self.verdicts[result.verdict] += 1
-        if (result.score or 0) >= (self._examples.setdefault(result.verdict, result).score or 0):
+        if not self.worst or (result.score or 0) >= (self.worst.score or 0):
+            self.worst = result
+        if evidence_rank(result) >= evidence_rank(self._examples.setdefault(result.verdict, result)):
             self._examples[result.verdict] = result
         if result.impact and not (self._hardest and self._hardest[1].peak_ms2 >= result.impact.peak_ms2):
             self._hardest = (result, result.impact)
