@@ -31,6 +31,9 @@ class Health(NamedTuple):
     gravity_ratio: float = 1.0  # what gravity reads against its baseline, where that is far from 1
     coarser_step_ms2: float = 0.0  # the sensor's resolution, where that is coarser than in its baseline
 
+    def live_axes(self, axes: str) -> list[str]:
+        return [axis for axis, is_live in zip(axes, self.live, strict=True) if is_live]
+
 
 class SensorBaseline(NamedTuple):
     """What is usual for this sensor. The defaults serve where there is no model."""

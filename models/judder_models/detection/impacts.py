@@ -15,7 +15,7 @@ def find_impact(item: Features, axes: str, health: Health, usual: SensorBaseline
     least_ms2 = max(LEAST_PEAK_MS2, _OVER_USUAL_PEAK * usual.peak_ms2) * max(1.0, health.gravity_ratio)
     if item.levels[:, Level.PEAK].max() < least_ms2:
         return None
-    live_axes = [axis for axis, is_live in zip(axes, health.live, strict=True) if is_live]
+    live_axes = health.live_axes(axes)
     least_ms2 = max(least_ms2, _LEAST_CREST * float(item.vibration[:, Vibration.MEDIAN_RMS].max()))
     impacts = [
         Impact(round(level[Level.PEAK_AT] * item.window.duration_s, 4), round(level[Level.PEAK], 1), axis)

@@ -70,7 +70,7 @@ def apply_zones(result: Result, item: Features, axes: str, health: Health, zones
     """
     if not result.velocity_mm_s or knocked or health.rough or health.gravity_ratio != 1:
         return
-    live_axes = [axis for axis, is_live in zip(axes, health.live, strict=True) if is_live]
+    live_axes = health.live_axes(axes)
     velocities = [pair for pair in zip(result.velocity_mm_s, result.axes, strict=True) if pair[1] in live_axes]
     if not velocities:
         return

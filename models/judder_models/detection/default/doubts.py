@@ -20,9 +20,7 @@ def beyond_doubt(
     """Return what is left of `powers`. A figure of zero or less shows no rise."""
     certain = _less_moved_lines(powers, healthy_max_db, table.bands)
     if subject.shaft_hz:
-        higher_orders = np.flatnonzero(table.orders)[1:]
-        bands = np.flatnonzero(table.bands)
-        passing = _passing_lines_gain(powers, healthy_max_db, higher_orders, bands, subject.shaft_hz)
+        passing = _passing_lines_gain(powers, healthy_max_db, table.orders, table.bands, subject.shaft_hz)
         certain[table.row(HARMONICS)] /= passing
     is_sound = not (item.mended_share or health.rough or health.coarser_step_ms2 or health.gravity_ratio > 1)
     if is_sound and subject.is_full_band:
@@ -56,13 +54,15 @@ def _less_moved_lines(powers: Array, healthy_max_db: Floats, is_band: Array) -> 
 
 @kernel
 def _passing_lines_gain(
-    powers: Array, healthy_max_db: Floats, higher_orders: Array, bands: Array, shaft_hz: float
+    powers: Array, healthy_max_db: Floats, is_order: Array, is_band: Array, shaft_hz: float
 ) -> float:
     """Return by how much lines that are not the shaft's have lifted the geometric mean of 2x and up.
 
     The mains' hum and aliased lines wander across the orders. If most of what filled a band is gone, and an order
-    rules it instead, that order has risen by no more than the band. `higher_orders` and `bands` are rows.
+    rules it instead, that order has risen by no more than the band.
     """
+    higher_orders = np.flatnonzero(is_order)[1:]
+    bands = np.flatnonzero(is_band)
     gain = 1.0
     for order, row in enumerate(higher_orders, 2):
         band = np.searchsorted(BAND_EDGES_HZ, order * shaft_hz) - 1
