@@ -16,11 +16,11 @@ from msgspec.structs import replace
 from judder.recordings import Entry
 from judder.simulation import Fault, Gearmotor
 from judder_models.bundle import Bundle
-from judder_models.detection.default.baseline import Baseline
-from judder_models.detection.default.detector import DefaultDetector
-from judder_models.detection.default.knots import interpolate
-from judder_models.detection.scorer import Model, score_frames
+from judder_models.detectors.default.baseline import Baseline
+from judder_models.detectors.default.detector import DefaultDetector
+from judder_models.detectors.default.knots import interpolate
 from judder_models.networks.building import load_network
+from judder_models.scoring.scorer import Model, score_frames
 from judder_models.training.corpus import Material
 from judder_models.training.trainer import train
 

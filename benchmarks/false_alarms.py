@@ -14,7 +14,7 @@ from multiprocessing import get_context
 import numpy as np
 
 from judder.simulation import COARSE, DAY_S, Gearmotor, Quadcopter, flight_plan, lose_regularly
-from judder_models.detection.scorer import Model, score_frames
+from judder_models.scoring.scorer import Model, score_frames
 from judder_models.training.corpus import Material
 from judder_models.training.trainer import train
 

@@ -15,8 +15,8 @@ import psutil
 from msgspec.structs import replace
 
 from judder.simulation import Rotor, throttle_steps
+from judder_models.networks.optimisation import Schedule
 from judder_models.training.corpus import Material
-from judder_models.training.loop import Schedule
 from judder_models.training.trainer import train
 from judder_services.bus import clients
 from judder_services.bus.reading import whole_ranges

@@ -8,7 +8,7 @@ import torch
 from libraries import with_pywavelets
 
 from judder_models.networks.autoencoder import Autoencoder
-from judder_models.training.loop import Schedule
+from judder_models.networks.optimisation import Schedule
 
 table, transform = pq.read_table(sys.argv[1]), with_pywavelets(800, 1024)
 samples = np.stack([table[axis].to_numpy() for axis in "xyz"])

@@ -19,7 +19,7 @@ from libraries import with_fcwt, with_pywavelets
 from judder.messages.frames import decode_frame
 from judder_models.networks.autoencoder import Autoencoder
 from judder_services.bus.topics import Topic
-from judder_services.settings import Settings
+from judder_services.runtime.settings import Settings
 
 settings, batched = Settings(), sys.argv[1] == "off-the-shelf"
 transform = (with_fcwt if batched else with_pywavelets)(800, 1024)

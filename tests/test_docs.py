@@ -5,10 +5,10 @@ from prometheus_client import REGISTRY
 from pydantic import SecretStr
 
 import judder_services.gateway
-import judder_services.registry_watch  # noqa: F401
+import judder_services.runtime.registry_watch  # noqa: F401
 from judder_services.features.ledger import Ledger
+from judder_services.runtime.settings import Settings
 from judder_services.scorer.fleet import Fleet
-from judder_services.settings import Settings
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

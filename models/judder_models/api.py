@@ -15,10 +15,10 @@ from judder.messages.results import located
 from judder.recordings import ReadOptions, Recording
 from judder.recordings.formats import find_recordings
 from judder_models.bundle import Bundle
-from judder_models.detection.scorer import Model, Scored, score_frames
+from judder_models.networks.optimisation import Schedule
+from judder_models.scoring.scorer import Model, Scored, score_frames
 from judder_models.training import trainer
 from judder_models.training.corpus import Material
-from judder_models.training.loop import Schedule
 
 Source = str | PathLike[str] | Frame | Sequence["Source"]
 BundleOrPath = Bundle | str | PathLike[str]

@@ -17,9 +17,9 @@ from judder.archive import Journal
 from judder.simulation import DAY_S, Damage, Fault, Gearmotor
 from judder.storage import Store
 from judder_models import api
-from judder_services.bus.broker import free_port
 from judder_services.bus.topics import Topic
-from judder_services.processes import await_ready, child
+from judder_services.processes.broker import free_port
+from judder_services.processes.children import await_ready, child
 from tests.support import ROOT, eventually, flight, program, write_parquet
 from tests.support.cluster import metric
 from tests.support.servers import QUIET, Prometheus

@@ -7,11 +7,11 @@ from judder.messages.frames import Frame
 from judder.recordings import Entry
 from judder.simulation import Damage
 from judder_models.bundle import Bundle
-from judder_models.classification.diagnosis import attach
-from judder_models.classification.examples import gather, views
-from judder_models.detection.scorer import Model, score_frames
-from judder_models.papers.selective_embedding import splits
-from judder_models.training.loop import Schedule
+from judder_models.diagnosis.classifier import attach
+from judder_models.diagnosis.examples import gather, views
+from judder_models.networks.optimisation import Schedule
+from judder_models.research.papers.selective_embedding import splits
+from judder_models.scoring.scorer import Model, score_frames
 from tests.support import flight
 
 KNOWN = {"healthy": None, "tape": Damage("imbalance", 0.4), "loose": Damage("looseness", 1.0)}

@@ -5,10 +5,10 @@ import pytest
 
 from judder.simulation.anomalies import Anomaly, inject
 from judder.simulation.drop_tower import drop_tower_flight
-from judder_models.detection.cycle_limits import healthy_limit, region_limits
-from judder_models.detection.scorer import Model, score_frames
+from judder_models.detectors.cycle_limits import healthy_limit, region_limits
+from judder_models.networks.optimisation import Schedule
+from judder_models.scoring.scorer import Model, score_frames
 from judder_models.training.corpus import Material
-from judder_models.training.loop import Schedule
 from judder_models.training.trainer import train
 
 

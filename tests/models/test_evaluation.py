@@ -7,9 +7,9 @@ from msgspec.structs import replace
 from judder.errors import InputError
 from judder.recordings import Entry
 from judder.simulation import Damage
-from judder_models.detection.scorer import score_frames
-from judder_models.evaluation.figures import Outcome
-from judder_models.evaluation.protocol import check_apart, split
+from judder_models.research.evaluation.figures import Outcome
+from judder_models.research.evaluation.protocol import check_apart, split
+from judder_models.scoring.scorer import score_frames
 from tests.support import flight, judder, refusal, write_parquet
 
 

@@ -8,8 +8,8 @@ from scipy.stats import spearmanr
 from judder.messages.frames import Frame
 from judder.moments import Span
 from judder.simulation import DAY_S, Fault, Gearmotor, Wear
-from judder_models.detection import indicators
-from judder_models.detection.scorer import Model
+from judder_models.measures import indicators
+from judder_models.scoring.scorer import Model
 from judder_models.training.corpus import Material
 from judder_models.training.trainer import train
 from tests.support import START_NS

@@ -4,8 +4,8 @@ import pytest
 
 from judder.messages.features import Window
 from judder.messages.results import Result
-from judder_models.detection.incidents import Persistence, Weighing
-from judder_models.detection.notices import Changes
+from judder_models.scoring.incidents import Persistence, Weighing
+from judder_models.scoring.notices import Changes
 
 WINDOWS = {
     "F": ("fault", 1.5),

@@ -5,7 +5,7 @@ import pytest
 from scipy.signal import welch
 
 from judder.recordings import Recording
-from judder_models.detection.scorer import Model
+from judder_models.scoring.scorer import Model
 from judder_models.training.corpus import Material
 from judder_models.training.trainer import train
 from tests.support import DATA, needs_recordings

@@ -6,7 +6,7 @@ import pytest
 from judder.messages.frames import Frame
 from judder.simulation import Fault, Gearmotor
 from judder_models import api
-from judder_models.detection.scorer import Model
+from judder_models.scoring.scorer import Model
 from judder_models.training.corpus import Material
 from judder_models.training.trainer import train
 from tests.support import START_NS, flight

@@ -9,9 +9,9 @@ from judder.archive import Archive, Journal
 from judder.simulation import Damage, spoil
 from judder.storage import Store
 from judder_models.bundle import Bundle
-from judder_models.detection.scorer import Model, score_frames
 from judder_models.registry import Assignments, Registry
 from judder_models.retraining.retrain import Retrainer
+from judder_models.scoring.scorer import Model, score_frames
 from tests.support import flight
 
 DAY_NS = 86_400 * 10**9

@@ -14,7 +14,7 @@ from judder.simulation import (
     spoil,
     zero_reads,
 )
-from judder_models.detection.scorer import Model
+from judder_models.scoring.scorer import Model
 from tests.support import flight
 from tests.support.scoring import WORN, last_incidents, run, summary_of, verdicts
 

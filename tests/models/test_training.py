@@ -9,9 +9,9 @@ from judder.errors import InputError
 from judder.simulation import spoil
 from judder.windowing.profile import Profile
 from judder_models.bundle import Bundle
+from judder_models.networks.optimisation import Schedule, optimise
 from judder_models.training import corpus
 from judder_models.training.corpus import Material, collect
-from judder_models.training.loop import Schedule, optimise
 from judder_models.training.trainer import train
 from tests.support import flight
 

@@ -16,9 +16,9 @@ from judder.simulation import Damage
 from judder.storage import Store
 from judder.windowing.features import features_of
 from judder_models.bundle import Bundle
-from judder_models.detection.scorer import Model, Scored, score
-from judder_models.detection.tracks import Track
 from judder_models.registry import Registry
+from judder_models.scoring.scorer import Model, Scored, score
+from judder_models.scoring.tracks import Track
 from judder_services.bus.interface import Output
 from judder_services.bus.sending import Sender
 from judder_services.bus.topics import Topic

@@ -7,9 +7,9 @@ import pytest
 
 from judder.errors import InputError
 from judder.simulation import Damage
-from judder_services.bus.broker import free_port
-from judder_services.processes import JUDDER, child
-from judder_services.settings import load_settings
+from judder_services.processes.broker import free_port
+from judder_services.processes.children import JUDDER, child
+from judder_services.runtime.settings import load_settings
 from tests.support import flight, judder, refusal, scored, write_parquet
 
 

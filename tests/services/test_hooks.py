@@ -11,12 +11,12 @@ from faust.transport.drivers import aiokafka as driver
 
 from judder.errors import UnavailableError
 from judder_services.bus import faust_app, worker
-from judder_services.bus.broker import free_port, local_broker
 from judder_services.bus.interface import Output
 from judder_services.bus.kafka_bus import KafkaBus
 from judder_services.bus.sending import Sender
 from judder_services.bus.service import Service
 from judder_services.bus.topics import Topic, ensure_topics
+from judder_services.processes.broker import free_port, local_broker
 from tests.support import eventually
 from tests.support.cluster import Cluster
 

@@ -12,7 +12,7 @@ from judder.moments import ALL_TIME
 from judder.simulation import Damage
 from judder_services.bus import clients
 from judder_services.bus.topics import Topic, ensure_topics
-from judder_services.replaying import from_topic
+from judder_services.offline.past_frames import from_topic
 from tests.support import eventually, flight, refusal
 from tests.support import kafka as support
 from tests.support.cluster import Cluster, metric, outcomes

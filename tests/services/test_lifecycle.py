@@ -10,10 +10,10 @@ from judder.archive import Archive
 from judder.simulation import Damage
 from judder.storage import Store
 from judder_models.bundle import Bundle
-from judder_models.detection.scorer import score_frames
+from judder_models.networks.optimisation import Schedule
 from judder_models.registry import Registry
+from judder_models.scoring.scorer import score_frames
 from judder_models.training.corpus import Material
-from judder_models.training.loop import Schedule
 from judder_models.training.trainer import train
 from judder_services.bus.topics import Topic
 from tests.support import DATA, START_NS, alike, eventually, flight, judder, needs_recordings, refusal

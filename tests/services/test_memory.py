@@ -11,7 +11,7 @@ from judder.messages.frames import Frame, encode_frame
 from judder.moments import ALL_TIME
 from judder.storage import Store
 from judder_services.bus.topics import Topic
-from judder_services.replaying import from_archive
+from judder_services.offline.past_frames import from_archive
 from tests.support import START_NS, eventually, flight
 from tests.support.cluster import limit_mib, metric, outcomes, peak_mib
 

@@ -9,10 +9,10 @@ from judder.recordings import Recording, read_manifest
 from judder.simulation import Damage
 from judder.simulation.drop_tower import drop_tower_flight
 from judder_models.bundle import Bundle
-from judder_models.detection.scorer import Model, score_frames
 from judder_models.networks.cycle_autoencoder import mask
+from judder_models.networks.optimisation import Schedule
+from judder_models.scoring.scorer import Model, score_frames
 from judder_models.training.corpus import Material
-from judder_models.training.loop import Schedule
 from judder_models.training.trainer import train
 from tests.support import flight, judder, refusal, scored, write_parquet
 

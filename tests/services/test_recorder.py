@@ -10,9 +10,9 @@ import pytest
 from msgspec.structs import replace
 
 from judder.messages.results import encode_lines
-from judder_models.detection.scorer import score_frames
+from judder_models.scoring.scorer import score_frames
 from judder_services.bus.topics import Topic
-from judder_services.recorder import RecorderService
+from judder_services.recorder.service import RecorderService
 from tests.support import flight
 from tests.support.fake_bus import FakeBus
 

@@ -10,7 +10,7 @@ from judder.storage import Store
 from judder_models.bundle import Bundle
 from judder_models.registry import Registry
 from judder_services.bus.topics import Topic
-from judder_services.registry_watch import RegistryBundles, RegistryCache
+from judder_services.runtime.registry_watch import RegistryBundles, RegistryCache
 from tests.support import flight
 from tests.support.fake_bus import FakeBus
 from tests.support.pipeline import Pipeline
@@ -101,7 +101,7 @@ def test_the_wait_for_an_empty_registry_ends(folder, monkeypatch):
     bus.put_frames([FIRST])
     bus.drain()
     remove(folder)
-    monkeypatch.setattr("judder_services.registry_watch._AWAITED_S", 0)
+    monkeypatch.setattr("judder_services.runtime.registry_watch._AWAITED_S", 0)
     Pipeline(bus, bundles=started(folder, cache="of a new pod"))
     bus.put_frames([SECOND])
     bus.drain()

@@ -3,9 +3,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from judder_services.runtime.settings import Settings
 from judder_services.scorer.fleet import Fleet
-from judder_services.settings import Settings
-from judder_services.status import Status
+from judder_services.scorer.status import Status
 
 SETTINGS = Settings()
 

@@ -11,7 +11,7 @@ from judder.messages.frames import encode_frame, encode_retirement
 from judder.messages.packing import pack
 from judder.simulation import Damage
 from judder.storage import Store
-from judder_services.archiver import ArchiverService
+from judder_services.archiver.service import ArchiverService
 from judder_services.bus import worker as worker_module
 from judder_services.bus.clients import partition_of
 from judder_services.bus.topics import Topic

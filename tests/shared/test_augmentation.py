@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from judder.augmentation import by_severity, plateaus
 from judder.errors import InputError
 from judder.recordings.writing import write_table
 from judder.simulation import Damage
 from judder.simulation.campaign import CONDITIONS, campaign
+from judder_models.research.augmentation import by_severity, plateaus
 from tests.support import flight
 
 STEPS = np.repeat([20, 45, 70, 120], [6400, 3900, 6400, 6400])

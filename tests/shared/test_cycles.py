@@ -4,11 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from judder.cycles.catalogue import catalogue, condition
 from judder.cycles.shape import learn_shape
 from judder.dsp import spectrogram
 from judder.dsp.glitches import mend_glitches
 from judder.errors import InputError
+from judder.inspection.cycles import catalogue, condition
 from judder.messages.frames import Frame
 from judder.simulation.anomalies import Anomaly, inject
 from judder.simulation.drop_tower import drop_tower_flight

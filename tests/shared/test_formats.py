@@ -12,7 +12,7 @@ import soundfile
 from nptdms import ChannelObject, TdmsWriter
 
 from judder.errors import InputError
-from judder.inspection import inspect
+from judder.inspection.overview import inspect
 from judder.recordings import ReadOptions, Recording
 from judder.recordings.formats import find_recordings
 from judder.windowing.features import features_of

@@ -9,12 +9,12 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from judder.errors import InputError
-from judder.inspection import inspect
+from judder.inspection.overview import inspect
 from judder.messages.frames import decode_frame, frames_from_json
 from judder.messages.results import encode_lines
 from judder.recordings import ReadOptions, Recording, read_manifest
 from judder.recordings.clock import Clock, without_repeats
-from judder_models.detection.scorer import score_frames
+from judder_models.scoring.scorer import score_frames
 from tests.support import START_NS
 from tests.support.poison import wire
 

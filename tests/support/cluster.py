@@ -14,11 +14,11 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from judder.messages.frames import encode_frame
 from judder_services.bus import clients
-from judder_services.bus.broker import free_port
 from judder_services.bus.reading import read_ranges, whole_ranges
 from judder_services.bus.topics import Topic, ensure_topics
-from judder_services.processes import JUDDER, await_ready, child
-from judder_services.settings import Settings
+from judder_services.processes.broker import free_port
+from judder_services.processes.children import JUDDER, await_ready, child
+from judder_services.runtime.settings import Settings
 from tests.support import ROOT, eventually, judder
 
 

@@ -11,7 +11,7 @@ from judder_services.bus.clients import MAX_MESSAGE_BYTES, partition_of
 from judder_services.bus.interface import Fetch, Place
 from judder_services.bus.topics import Layout, Topic
 from judder_services.bus.worker import Worker
-from judder_services.settings import Settings
+from judder_services.runtime.settings import Settings
 
 
 @dataclass

@@ -3,9 +3,9 @@
 from collections import Counter
 
 from judder_models.bundle import Bundle
-from judder_services.bundles import Bundles
-from judder_services.features import FeaturesService
-from judder_services.scorer import ScorerService
+from judder_services.features.service import FeaturesService
+from judder_services.runtime.bundles import Bundles
+from judder_services.scorer.service import ScorerService
 
 
 class Pipeline:

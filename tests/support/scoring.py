@@ -5,9 +5,9 @@ from collections import Counter
 from msgspec.structs import replace
 
 from judder.simulation import Damage
-from judder_models.detection.scorer import score_frames
-from judder_models.detection.summary import Summary
-from judder_models.training.loop import Schedule
+from judder_models.networks.optimisation import Schedule
+from judder_models.scoring.scorer import score_frames
+from judder_models.scoring.summary import Summary
 
 QUICK = Schedule(epochs=1, steps=5)
 WORN = Damage("imbalance", 0.3)

@@ -6,8 +6,8 @@ import numpy as np
 
 from judder.messages.results import JUDGED, Result
 from judder.moments import format_moment
-from judder_models.detection.scorer import Model, score_frames
 from judder_models.retraining.sampling import Chunk
+from judder_models.scoring.scorer import Model, score_frames
 
 _WORN_SCORE = 0.63  # a third of the way from the baseline to its limit
 _LEARNT_SHARE = 0.95

@@ -11,13 +11,13 @@ from judder.errors import InputError
 from judder.messages.results import Incident, Notice
 from judder.moments import ALL_TIME, Span, format_moment
 from judder_models.bundle import Bundle
-from judder_models.detection.default.screening import DRIFTING
-from judder_models.detection.scorer import Model
+from judder_models.detectors.default.screening import DRIFTING
+from judder_models.networks.optimisation import Schedule
 from judder_models.registry import Assignments, Event, Registry
 from judder_models.retraining import gates
 from judder_models.retraining.sampling import Chunk, sample
+from judder_models.scoring.scorer import Model
 from judder_models.training.corpus import Material
-from judder_models.training.loop import Schedule
 from judder_models.training.trainer import train
 
 _AROUND_INCIDENT_S = 10.0

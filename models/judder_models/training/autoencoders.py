@@ -13,7 +13,7 @@ from judder_models.bundle import Architecture
 from judder_models.networks.base import Network
 from judder_models.networks.building import build_network
 from judder_models.networks.cycle_autoencoder import SEARCH_SPACE
-from judder_models.training.loop import Progress, Schedule, optimise
+from judder_models.networks.optimisation import Progress, Schedule, optimise
 
 _HELD_OUT_BATCHES = 6
 

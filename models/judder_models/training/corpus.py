@@ -17,8 +17,8 @@ from judder.recordings import Entry, Recording
 from judder.windowing.features import features_of
 from judder.windowing.profile import Profile
 from judder_models.bundle import Source
-from judder_models.detection.activity import widen
-from judder_models.detection.observations import Division
+from judder_models.detectors.interface import Division
+from judder_models.measures.activity import widen
 
 _RUN_WINDOWS = 16
 _KEPT_RUNS = 384  # about an hour at 800 Hz, and 110 MB

@@ -15,18 +15,18 @@ from judder.messages.frames import Frame
 from judder.windowing.features import BATCH_WINDOWS, select_axes
 from judder.windowing.profile import Profile, derive_profile
 from judder_models.bundle import CLASSIFIER, Architecture, Bundle, Card, Provenance, Trial
-from judder_models.detection import health
-from judder_models.detection.activity import rms_limit_ms2, running
-from judder_models.detection.catalogue import DEFAULT_DETECTOR, method_named
-from judder_models.detection.observations import Division, Observations, too_slow
-from judder_models.detection.scorer import Model, score
-from judder_models.detection.tracks import Track
-from judder_models.detection.zones import Zones
+from judder_models.detectors.catalogue import DEFAULT_DETECTOR, method_named
+from judder_models.detectors.interface import Division, Observations, too_slow
+from judder_models.measures import health
+from judder_models.measures.activity import rms_limit_ms2, running
+from judder_models.measures.zones import Zones
 from judder_models.networks.base import Network
 from judder_models.networks.building import load_network
+from judder_models.networks.optimisation import Progress, Schedule
+from judder_models.scoring.scorer import Model, score
+from judder_models.scoring.tracks import Track
 from judder_models.training.autoencoders import fit_autoencoder
 from judder_models.training.corpus import Corpus, Material, collect
-from judder_models.training.loop import Progress, Schedule
 
 MIN_WINDOWS = 9
 _AMPLE_WINDOWS = 60

@@ -11,7 +11,7 @@ from kafka.errors import KafkaError, KafkaTimeoutError
 from kafka.partitioner.default import murmur2
 
 from judder.errors import InputError, UnavailableError
-from judder_services.settings import Settings
+from judder_services.runtime.settings import Settings
 
 MAX_MESSAGE_BYTES = 8 << 20
 _CONNECT_TIMEOUT_MS = 5000

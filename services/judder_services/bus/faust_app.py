@@ -20,7 +20,7 @@ from mode import ServiceT
 
 from judder_services.bus import polling
 from judder_services.bus.interface import Fetch
-from judder_services.settings import Settings
+from judder_services.runtime.settings import Settings
 
 _Outcome = TypeVar("_Outcome")
 

@@ -19,7 +19,7 @@ from judder_services.bus.sending import Sender
 from judder_services.bus.service import Service
 from judder_services.bus.topics import Layout, Topic
 from judder_services.bus.worker import Worker
-from judder_services.settings import Settings
+from judder_services.runtime.settings import Settings
 
 _PATIENCE_S = 30  # for a confirmation: three times what Kafka takes to replace a dead leader
 _RETRY_S = 2

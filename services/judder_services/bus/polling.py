@@ -12,7 +12,7 @@ from aiokafka.errors import IllegalStateError, NoOffsetForPartitionError, Offset
 
 from judder_services.bus import clients
 from judder_services.bus.interface import Fetch, Place, Record
-from judder_services.settings import Settings
+from judder_services.runtime.settings import Settings
 
 _FETCH_RECORDS = 256
 _FETCH_BYTES = 4 << 20  # once decompressed

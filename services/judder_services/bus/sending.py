@@ -9,7 +9,7 @@ from judder.messages.frames import Frame, encode_frame
 from judder_services.bus import clients
 from judder_services.bus.interface import Output
 from judder_services.bus.topics import Topic, ensure_topics
-from judder_services.settings import Settings
+from judder_services.runtime.settings import Settings
 
 _MOST_UNCONFIRMED_BYTES = 32 << 20
 _COMMAND_PATIENCE_S = 120

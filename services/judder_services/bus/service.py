@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from judder_services import metrics
 from judder_services.bus.interface import Output, Record
 from judder_services.bus.state import StateStore
 from judder_services.bus.topics import Topic
+from judder_services.runtime import metrics
 
 _KEPT_BYTES = 700_000  # in base64, this still fits a default Kafka message
 log = logging.getLogger(__name__)

@@ -14,7 +14,7 @@ from judder.messages.frames import Replay
 from judder.messages.packing import pack
 from judder_services.bus.interface import Bus, Output, Record
 from judder_services.bus.state_format import AnyState, LaterStateError, StateFormat, Stored
-from judder_services.settings import Settings
+from judder_services.runtime.settings import Settings
 
 Key = tuple[int, str]  # partition and sensor; a sensor's replayed data has a state of its own
 _ANY_BYTES = "surrogateescape"  # a damaged record is deleted under its own key, even one that is not text

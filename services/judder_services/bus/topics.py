@@ -10,7 +10,7 @@ from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixe
 
 from judder.errors import InputError, UnavailableError
 from judder_services.bus import clients
-from judder_services.settings import Settings
+from judder_services.runtime.settings import Settings
 
 _USUAL_REPLICAS = 3
 _KAFKA_MESSAGE_BYTES = 1 << 20  # a broker's default limit

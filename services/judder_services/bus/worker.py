@@ -11,12 +11,12 @@ import logging
 import time
 
 from judder.errors import UnavailableError
-from judder_services import metrics
 from judder_services.bus.interface import Bus, Fetch, Output, Place
 from judder_services.bus.service import Assignment, Service, rejection
 from judder_services.bus.state import DamagedState
 from judder_services.bus.topics import Topic
-from judder_services.settings import Settings
+from judder_services.runtime import metrics
+from judder_services.runtime.settings import Settings
 
 STALL_S = 120  # without progress, after which a worker is given up on
 _STARVED_S = 15  # without a fetch, after which it is worth asking whether Kafka is there

@@ -37,8 +37,8 @@ def augment(
     """Put the throttle plateaus of recordings in order of severity."""
     from msgspec.structs import replace
 
-    from judder.augmentation import by_severity, laid_out
     from judder.recordings.writing import write_recording
+    from judder_models.research.augmentation import by_severity, laid_out
 
     segments = reader.plateaus(reader.entries(files, manifest))
     for axis in range(len(segments[0].axes)) if separate_axes else [None]:
@@ -71,8 +71,8 @@ def cycles(
     reader: Reader,
 ) -> None:
     """List the cycles in recordings, with their phases and features."""
-    from judder.cycles.catalogue import catalogue, condition
     from judder.cycles.shape import learn_shape
+    from judder.inspection.cycles import catalogue, condition
 
     tests = [condition(text) for text in where or ()]
     recordings = [reader.open(entry.path) for entry in reader.entries(files, None)]

@@ -41,8 +41,8 @@ def train(
     materials, donor = reader.healthy(reader.entries(files, manifest)), Bundle.load(parent) if parent else None
     limits = numbers(zones, 3, "--zones") if zones else None
 
+    from judder_models.networks.optimisation import Schedule
     from judder_models.training import trainer
-    from judder_models.training.loop import Schedule
 
     with training_bar() as progress:
         bundle = trainer.train(
@@ -76,7 +76,7 @@ def classifier(
 ) -> None:
     """Teach a bundle to name the fault on its incidents, from labelled recordings."""
     from judder_models.bundle import Bundle
-    from judder_models.classification.examples import gather, loadings
+    from judder_models.diagnosis.examples import gather, loadings
 
     bundle = Bundle.load(model)
     if loading not in loadings(bundle.card.profile.axes):
@@ -84,8 +84,8 @@ def classifier(
     examples = gather([(e, reader.open(e.path)) for e in reader.entries(None, manifest)], bundle.card.profile, window)
     reader.report()
 
-    from judder_models.classification.diagnosis import attach
-    from judder_models.training.loop import Schedule
+    from judder_models.diagnosis.classifier import attach
+    from judder_models.networks.optimisation import Schedule
 
     with training_bar() as progress:
         taught = attach(bundle, examples, loading, Schedule(epochs=epochs, seed=seed, device=device), progress)
@@ -139,9 +139,9 @@ def evaluate(
         raise InputError("--model is tested as it is, so it takes no --train or --detector")
     recordings = {entry.path: reader.open(entry.path) for entry in tested}
 
-    from judder_models.evaluation import protocol
-    from judder_models.evaluation.figures import compare
-    from judder_models.training.loop import Schedule
+    from judder_models.networks.optimisation import Schedule
+    from judder_models.research.evaluation import protocol
+    from judder_models.research.evaluation.figures import compare
 
     if model:
         contenders = protocol.contenders_of({str(path): Bundle.load(path) for path in model})
@@ -155,7 +155,7 @@ def evaluate(
     figures = [outcome.figures() for outcome in outcomes]
     reader.report()
     if out:
-        from judder_models.evaluation.plots import save_plots
+        from judder_models.research.evaluation.plots import save_plots
 
         out.mkdir(parents=True, exist_ok=True)
         (out / "figures.json").write_bytes(msgspec.json.format(msgspec.json.encode(figures)))

@@ -17,7 +17,7 @@ Reason = Annotated[str, typer.Option(help="Kept in the history.")]
 
 def _open(url: str | None) -> "Registry":
     from judder_models.registry import Registry
-    from judder_services.settings import load_settings
+    from judder_services.runtime.settings import load_settings
 
     return Registry(load_settings(registry=url).store("registry"))
 

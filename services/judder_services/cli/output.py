@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from msgspec import Struct
 
-    from judder_models.detection.scorer import Scored
-    from judder_models.training.loop import Progress
+    from judder_models.networks.optimisation import Progress
+    from judder_models.scoring.scorer import Scored
 
 ALARM = 1
 BAD_INPUT = 2

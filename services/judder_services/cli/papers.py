@@ -38,10 +38,10 @@ def uav(
     reader: Reader,
 ) -> None:
     """Tables 2 and 4 of the UAV scalogram autoencoder, and Table 2 again on true labels."""
-    from judder.augmentation import plateaus
     from judder.simulation.campaign import campaign
-    from judder_models.papers.uav import reproduce
-    from judder_models.training.loop import Schedule
+    from judder_models.networks.optimisation import Schedule
+    from judder_models.research.augmentation import plateaus
+    from judder_models.research.papers.uav import reproduce
 
     segments = reader.plateaus(reader.entries(None, manifest)) if manifest else plateaus(campaign(step_s))
     with training_bar() as progress:
@@ -65,9 +65,9 @@ def selective_embedding(
     """The fault classifier under each loading: by time domain, by whole runs, and with an axis missing."""
     from judder.simulation.campaign import hovers
     from judder.windowing.profile import derive_profile
-    from judder_models.classification.examples import gather
-    from judder_models.papers.selective_embedding import reproduce
-    from judder_models.training.loop import Schedule
+    from judder_models.diagnosis.examples import gather
+    from judder_models.networks.optimisation import Schedule
+    from judder_models.research.papers.selective_embedding import reproduce
 
     recordings = (
         [(entry, reader.open(entry.path)) for entry in reader.entries(None, manifest)] if manifest else hovers()
@@ -93,8 +93,8 @@ def drop_tower(
 ) -> None:
     """Table 2 of the drop-tower autoencoder, with limits per region and the latent distance as further rows."""
     from judder.simulation.drop_tower import drop_tower_flight
-    from judder_models.papers.drop_tower import Injection, reproduce
-    from judder_models.training.loop import Schedule
+    from judder_models.networks.optimisation import Schedule
+    from judder_models.research.papers.drop_tower import Injection, reproduce
 
     entries = reader.entries(None, manifest) if manifest else []
     healthy, faulty = (

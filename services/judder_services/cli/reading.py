@@ -12,8 +12,8 @@ from judder.errors import InputError
 from judder_services.cli.output import printable, say
 
 if TYPE_CHECKING:
-    from judder.augmentation import Segment
     from judder.recordings import Entry, Recording
+    from judder_models.research.augmentation import Segment
     from judder_models.training.corpus import Material
 
 _OPTIONS: dict[str, tuple[Any, str, str]] = {
@@ -55,7 +55,7 @@ class Reader:
         )
 
     def plateaus(self, entries: "Sequence[Entry]") -> "list[Segment]":
-        from judder.augmentation import plateaus
+        from judder_models.research.augmentation import plateaus
 
         segments = plateaus((str(entry.path), entry.label, entry.clip(self.open(entry.path))) for entry in entries)
         self.report()

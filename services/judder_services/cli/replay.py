@@ -14,9 +14,9 @@ from judder_services.cli.output import BAD_INPUT, complain, lines_of, print_tabl
 
 if TYPE_CHECKING:
     from judder.messages.frames import Frame
-    from judder_models.detection.scorer import Model
-    from judder_models.reporting.story import Story
-    from judder_services.settings import Settings
+    from judder_models.scoring.scorer import Model
+    from judder_services.reports.story import Story
+    from judder_services.runtime.settings import Settings
 
 _NOTHING = "there are no frames for these sensors in this time"
 
@@ -45,8 +45,8 @@ def replay(
     """Run the past through a bundle, or through the services again. It pages nobody."""
     from judder.archive import Archive
     from judder.moments import ALL_TIME, Span, parse_moment
-    from judder_services import replaying
-    from judder_services.settings import load_settings
+    from judder_services.offline import past_frames as replaying
+    from judder_services.runtime.settings import load_settings
 
     settings = load_settings(archive=archive, registry=registry, brokers=brokers)
     span = Span(
@@ -81,7 +81,7 @@ def _publish(frames: "Iterator[Frame]", speed: float, overwrite: bool, settings:
 
     from judder.messages.frames import Replay
     from judder_services.bus.sending import send_frames
-    from judder_services.playback import fitted, paced
+    from judder_services.offline.playback import fitted, paced
 
     mark = Replay(time.time_ns(), overwrite)
     if not (count := send_frames(paced((replace(frame, replay=mark) for frame in fitted(frames)), speed), settings)):
@@ -95,8 +95,8 @@ def _models(names: list[str], settings: "Settings") -> "list[Callable[[str], Mod
     import torch
 
     from judder_models.bundle import Bundle
-    from judder_models.detection.scorer import Model
     from judder_models.registry import Assignments, Registry
+    from judder_models.scoring.scorer import Model
 
     torch.set_num_threads(settings.threads)
     registry = Registry(settings.store("registry")) if settings.registry or not names else None
@@ -114,7 +114,7 @@ def _score(
     report: Path | None,
 ) -> None:
     from judder.messages.results import encode_lines
-    from judder_models.reporting.story import tell
+    from judder_services.reports.story import tell
 
     stories: list[Story] = []
     for model_of in choices:
@@ -137,6 +137,6 @@ def _score(
         )
         print_table(("sensor", "bundle", "windows", "incidents", "verdict", "reason"), rows)
     if report:
-        from judder_models.reporting.page import write_report
+        from judder_services.reports.page import write_report
 
         write_report(stories, [], report)

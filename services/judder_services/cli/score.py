@@ -30,14 +30,14 @@ def score(
     from judder.messages.results import encode_lines, located
     from judder.recordings.formats import find_recordings
     from judder_models.bundle import Bundle
-    from judder_services.settings import load_settings
+    from judder_services.runtime.settings import load_settings
 
     bundle, settings = Bundle.load(model), load_settings()
 
     import torch
 
-    from judder_models.detection.scorer import Model, score_frames
-    from judder_models.reporting.story import Story
+    from judder_models.scoring.scorer import Model, score_frames
+    from judder_services.reports.story import Story
 
     torch.set_num_threads(settings.threads)
     loaded, stories, problems = Model(bundle), [], []
@@ -64,7 +64,7 @@ def score(
         if output != "table" and word not in ("fine", "fault"):
             complain(f"{story.name}: {word}: {reason}")
     if report:
-        from judder_models.reporting.page import write_report
+        from judder_services.reports.page import write_report
 
         write_report(stories, problems, report)
     raise typer.Exit(exit_status([story.conclude()[0] for story in stories], unreadable=bool(problems)))
@@ -80,13 +80,13 @@ def inspect(
     """Show a recording's rate, unit, gaps, levels and strongest lines. It needs no model."""
     import msgspec
 
-    from judder import inspection
+    from judder.inspection import overview
     from judder.recordings.formats import find_recordings
 
     status = 0
     for path in find_recordings(file):
         try:
-            found = inspection.inspect(reader.open(path))
+            found = overview.inspect(reader.open(path))
         except InputError as error:
             status = BAD_INPUT
             complain(error)

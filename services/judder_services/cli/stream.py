@@ -19,8 +19,8 @@ def demo(
 ) -> None:
     """Watch a simulated propeller degrade, through a local broker and the real services."""
     from judder_services.demo import feed as feeding
-    from judder_services.demo import run_demo
-    from judder_services.settings import load_settings
+    from judder_services.demo.run import run_demo
+    from judder_services.runtime.settings import load_settings
 
     if feed:
         feeding.feed(load_settings())
@@ -30,7 +30,7 @@ def demo(
 
 def broker(port: Annotated[int, typer.Option(min=1, max=65535)] = 9092) -> None:
     """Run a local Kafka-protocol broker, in memory, for trials."""
-    from judder_services.bus.broker import local_broker
+    from judder_services.processes.broker import local_broker
 
     with suppress(KeyboardInterrupt), local_broker(port) as process:
         print(f"broker ready on 127.0.0.1:{port}", flush=True)
@@ -56,8 +56,8 @@ def play(
     from judder.messages.frames import check_name, check_start
     from judder.moments import parse_moment
     from judder_services.bus.sending import send_frames
-    from judder_services.playback import paced, reframe, restamp
-    from judder_services.settings import load_settings
+    from judder_services.offline.playback import paced, reframe, restamp
+    from judder_services.runtime.settings import load_settings
 
     settings, _ = load_settings(brokers=brokers), check_name(sensor)
     recordings = [reader.open(entry.path) for entry in reader.entries(files, None)]
@@ -88,11 +88,11 @@ def serve(
     """Run services in this process."""
     import asyncio
 
-    from judder_services import serving
-    from judder_services.assembly import assemble
     from judder_services.bus.topics import ensure_topics
-    from judder_services.logs import log_to_stderr
-    from judder_services.settings import load_settings
+    from judder_services.launcher import serving
+    from judder_services.launcher.assembly import assemble
+    from judder_services.runtime.logs import log_to_stderr
+    from judder_services.runtime.settings import load_settings
 
     settings = load_settings(brokers=brokers, host=host, registry=registry, archive=archive)
     assembled = assemble(set(services), settings, model)
@@ -104,7 +104,7 @@ def serve(
 def topics(brokers: Brokers = None) -> None:
     """Create the topics that are missing, and check those that exist. Exit with 4 if one is weak."""
     from judder_services.bus.topics import ensure_topics
-    from judder_services.settings import load_settings
+    from judder_services.runtime.settings import load_settings
 
     layout = ensure_topics(load_settings(brokers=brokers))
     print(*layout.weaknesses or [f"the topics are in order, with {layout.partitions} partitions each"], sep="\n")

@@ -30,7 +30,7 @@ def retrain(
     from judder.archive import Archive
     from judder_models.registry import Registry
     from judder_models.retraining.status import RunStatus
-    from judder_services.settings import load_settings
+    from judder_services.runtime.settings import load_settings
 
     settings = load_settings(archive=archive, registry=registry)
     frames, bundles, status = Archive(settings.store("archive")), Registry(settings.store("registry")), RunStatus()
@@ -43,8 +43,8 @@ def retrain(
 
     save()
 
+    from judder_models.networks.optimisation import Schedule
     from judder_models.retraining.retrain import Decision, Retrainer
-    from judder_models.training.loop import Schedule
 
     schedule = Schedule(epochs=epochs, seed=seed, device=device)
     retrainer = Retrainer(frames, bundles, days, bundles.find(donor) if donor else None, new_network, schedule, dry_run)
@@ -73,7 +73,7 @@ def feedback(
     """Mark an incident as real or false, or record maintenance. Retraining uses it."""
     from judder.archive import Journal
     from judder.moments import parse_moment
-    from judder_services.settings import load_settings
+    from judder_services.runtime.settings import load_settings
 
     Journal(load_settings(archive=archive).store("archive")).tell(kind, subject, note, parse_moment(at))
     print(f"recorded: {subject} {kind}")
@@ -83,7 +83,7 @@ def retire(sensors: Annotated[list[str], typer.Argument(help="Sensor ids.")], br
     """Stop expecting sensors: their incidents close and their series go. One that sends again is back."""
     from judder.messages.frames import encode_retirement
     from judder_services.bus.sending import send
-    from judder_services.settings import load_settings
+    from judder_services.runtime.settings import load_settings
 
     send([(sensor, encode_retirement(sensor)) for sensor in sensors], load_settings(brokers=brokers))
     print(f"retired: {', '.join(sensors)}")

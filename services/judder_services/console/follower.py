@@ -12,13 +12,13 @@ import msgspec
 from judder.errors import InputError, UnavailableError
 from judder.messages.packing import unpack
 from judder.messages.results import Incident, decode_incident
-from judder_services import metrics
 from judder_services.bus import clients
 from judder_services.bus.reading import whole_ranges
 from judder_services.bus.state_format import Stored
 from judder_services.bus.topics import Topic
-from judder_services.settings import Settings
-from judder_services.status import STATE_VERSION, Status
+from judder_services.runtime import metrics
+from judder_services.runtime.settings import Settings
+from judder_services.scorer.status import STATE_VERSION, Status
 
 _TREND_POINTS, _MOST_INCIDENTS = 300, 2000
 _RECENT_MESSAGES = 200  # of results, from each partition, to start with

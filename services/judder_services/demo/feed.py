@@ -6,8 +6,8 @@ from judder_models.registry import Assignments, Registry
 from judder_services.bus.sending import send_frames
 from judder_services.cli.output import say
 from judder_services.demo.fleet import SENSORS, live_frames, train_fleet
-from judder_services.playback import paced
-from judder_services.settings import Settings
+from judder_services.offline.playback import paced
+from judder_services.runtime.settings import Settings
 
 _PREFIX, _SORTIE_S = "simulated-", 1200
 

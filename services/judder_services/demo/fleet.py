@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from judder.messages.frames import Frame
 from judder.simulation import Damage, Rotor, throttle_steps
 from judder_services.cli.output import say, training_bar
-from judder_services.playback import FRAME_S
+from judder_services.offline.playback import FRAME_S
 
 if TYPE_CHECKING:
     from judder_models.bundle import Bundle
@@ -18,8 +18,8 @@ _TRAINING_S, _SHORTEST_STORY_S = 120, 40
 
 
 def train_fleet() -> "Bundle":
+    from judder_models.networks.optimisation import Schedule
     from judder_models.training.corpus import Material
-    from judder_models.training.loop import Schedule
     from judder_models.training.trainer import train
 
     say(f"Training on {len(SENSORS)} healthy drones. All data in this demo is simulated.")

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from judder.errors import InputError
-from judder.messages.frames import LARGEST_VALUE, Frame, decode_frame, retired_sensor
+from judder.messages.frames import Frame, decode_frame, retired_sensor
+from judder.units import LARGEST_VALUE
 from judder_services.bus.clients import partition_of
 from judder_services.bus.interface import Record
 from judder_services.bus.state import Key, key_of

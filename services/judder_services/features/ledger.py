@@ -9,7 +9,7 @@ from prometheus_client.registry import Collector
 from judder_services.bus.interface import Record
 from judder_services.bus.state import Key, StateStore
 from judder_services.features.state import COUNTS, Counts, Outcome
-from judder_services.settings import Settings
+from judder_services.runtime.settings import Settings
 
 _NAME = "frames"  # of each partition's one state
 

@@ -16,7 +16,7 @@ from kafka import ConsumerRebalanceListener
 from judder.errors import UnavailableError
 from judder_services.bus import clients
 from judder_services.bus.topics import Topic
-from judder_services.settings import Settings
+from judder_services.runtime.settings import Settings
 
 _POLL_MS = 300
 _RETRY_S = 2

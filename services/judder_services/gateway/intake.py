@@ -6,12 +6,12 @@ from typing import Any
 
 from kafka.errors import KafkaError
 
-from judder.errors import InputError, UnavailableError
-from judder.messages.frames import TooLargeError, decode_frame, frames_from_json
+from judder.errors import InputError, TooLargeError, UnavailableError
+from judder.messages.frames import decode_frame, frames_from_json
 from judder_services.bus import clients
 from judder_services.bus.topics import Topic
-from judder_services.settings import Settings
-from judder_services.web import MAX_REQUEST_BYTES
+from judder_services.runtime.settings import Settings
+from judder_services.runtime.web import MAX_REQUEST_BYTES
 
 Keyed = tuple[bytes | None, bytes]
 _MOST_UNCONFIRMED_BYTES = 48 << 20

@@ -8,14 +8,14 @@ from typing import Any
 from tenacity import retry, retry_if_exception_type, wait_fixed
 
 from judder.errors import InputError, UnavailableError
-from judder_services import metrics
 from judder_services.bus.service import rejection
 from judder_services.bus.topics import Topic
 from judder_services.gateway.election import Election
 from judder_services.gateway.intake import Intake, frames_in
 from judder_services.gateway.limits import Limits
 from judder_services.gateway.mqtt_session import Arrival, Session
-from judder_services.settings import Settings
+from judder_services.runtime import metrics
+from judder_services.runtime.settings import Settings
 
 _Send = Callable[[], asyncio.Future[Any]]
 _until_it_works = retry(retry=retry_if_exception_type(UnavailableError), wait=wait_fixed(0.5))

@@ -13,7 +13,7 @@ from paho.mqtt.properties import Properties
 from prometheus_client import Gauge
 
 from judder_services.bus.clients import queued_bytes
-from judder_services.settings import Settings
+from judder_services.runtime.settings import Settings
 
 LARGEST_PACKET_BYTES = 32 << 20  # the broker drops a larger one; the client needs four times this to read it
 _UNACKNOWLEDGED = 256  # the broker sends no more than this, and queues the rest

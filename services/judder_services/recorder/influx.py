@@ -11,7 +11,7 @@ from urllib3.exceptions import HTTPError
 
 from judder.errors import UnavailableError
 from judder.storage import without_credentials
-from judder_services.settings import Settings
+from judder_services.runtime.settings import Settings
 
 _WRITTEN = 204
 _TOO_LARGE = 413

@@ -10,8 +10,8 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from judder.messages.results import Incident, Result, Verdict
-from judder_services.settings import Settings
-from judder_services.status import Status
+from judder_services.runtime.settings import Settings
+from judder_services.scorer.status import Status
 
 _WINDOWS = Counter("judder_windows", "Windows scored, by verdict.", ["verdict"])
 _OPENED = Counter("judder_incidents_opened", "Incidents opened, replays and late logs aside.")

@@ -5,10 +5,10 @@ from typing import Any
 import msgspec
 
 from judder.messages.frames import Replay
-from judder_models.detection.tracks import Track
+from judder_models.scoring.tracks import Track
 from judder_services.bus.state_format import StateFormat
 from judder_services.bus.topics import Topic
-from judder_services.status import Status
+from judder_services.scorer.status import Status
 
 _SETTLED_WINDOWS = 100  # after which a running mean has forgotten how it began
 

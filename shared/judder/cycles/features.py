@@ -7,7 +7,7 @@ import numpy as np
 from judder.arrays import Array, Floats
 from judder.cycles.shape import CycleShape, block_samples
 from judder.dsp import spectrogram
-from judder.recordings.units import GRAVITY_MS2
+from judder.units import GRAVITY_MS2
 
 ROWS, COLUMNS = 64, 100
 _SHORTEST_PHASE_S = 0.1

@@ -8,7 +8,8 @@ import numpy as np
 
 from judder.arrays import Array, Floats
 from judder.errors import InputError
-from judder.messages.frames import LARGEST_VALUE, Frame
+from judder.messages.frames import Frame
+from judder.units import LARGEST_VALUE
 
 BLOCK_S, PAUSE_S = 0.02, 0.5
 SHORTEST_SAMPLES, LONGEST_SAMPLES = 256, 400_000

@@ -4,8 +4,8 @@ import numpy as np
 
 from judder.arrays import Floats
 from judder.dsp.jit import kernel
-from judder.messages.features import Level
-from judder.messages.frames import LARGEST_VALUE
+from judder.units import LARGEST_VALUE
+from judder.window_figures import Level
 
 _FIGURES = len(Level)
 _PILE_UP = 3.0  # a clean tone lingers at its crest too, but at most 2.4 times as long as one step below it

@@ -7,7 +7,7 @@ import numpy as np
 
 from judder.arrays import Floats
 from judder.dsp.jit import kernel
-from judder.messages.features import Vibration
+from judder.window_figures import Vibration
 
 KNOCK_RATIO = 2.0  # an eighth of a window with this many times the RMS of the median eighth holds a knock
 _KNOCK_KURTOSIS = 2.5  # a tone so slow that its crests fill an eighth each has less

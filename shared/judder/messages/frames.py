@@ -11,20 +11,16 @@ import msgspec
 import numpy as np
 
 from judder.arrays import Floats
-from judder.errors import InputError
+from judder.errors import InputError, TooLargeError
 from judder.messages.packing import pack, unpack
 from judder.moments import Span
+from judder.units import LARGEST_VALUE
 
 MAX_FRAME_BYTES = 1_000_000
 MAX_CONDITIONS = 8
 MIN_RATE_HZ, MAX_RATE_HZ = 10.0, 500_000.0
-LARGEST_VALUE = 1e8  # a sample or a condition beyond this counts as not finite
 _EARLIEST_NS, _LATEST_NS = 946_684_800 * 10**9, 4_102_444_800 * 10**9
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
-
-
-class TooLargeError(InputError):
-    pass
 
 
 class Replay(msgspec.Struct, frozen=True):

@@ -3,7 +3,8 @@
 import re
 import unicodedata
 
-GRAVITY_MS2 = 9.80665
+from judder.units import GRAVITY_MS2
+
 ACCELERATION_UNITS = {"m/s2": 1.0, "g": GRAVITY_MS2, "mg": GRAVITY_MS2 / 1000, "cm/s2": 0.01, "mm/s2": 0.001}
 ACCELERATION_UNITS |= {"ft/s2": 0.3048, "in/s2": 0.0254}
 TIME_UNITS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1, "min": 60 * 10**9}

@@ -8,10 +8,10 @@ from scipy.signal import butter
 
 from judder.arrays import Array, Floats
 from judder.errors import InputError
-from judder.recordings.units import GRAVITY_MS2
 from judder.simulation.filters import RunningFilter
 from judder.simulation.randomness import white_noise
 from judder.simulation.temperature import REFERENCE_C
+from judder.units import GRAVITY_MS2
 
 GRAVITY_XYZ_MS2 = np.array([[0.0], [0.0], [GRAVITY_MS2]])  # as a level sensor at rest reads it
 _CUTOFF_SHARE = 0.4  # of the rate, as in most analysers

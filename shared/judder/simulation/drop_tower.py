@@ -8,7 +8,7 @@ import numpy as np
 from scipy.signal import iirpeak, lfilter
 
 from judder.messages.frames import Frame
-from judder.recordings.units import GRAVITY_MS2
+from judder.units import GRAVITY_MS2
 
 RATE_HZ = 10_000.0
 STANDBY_S = 1.0

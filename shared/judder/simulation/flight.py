@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from judder.arrays import Array
-from judder.recordings.units import GRAVITY_MS2
 from judder.simulation.faults import Fault
 from judder.simulation.filters import lag
 from judder.simulation.manoeuvres import CONTROL_RATE_HZ, DRAG_PER_S, Demand, demand
 from judder.simulation.plans import FlightPlan
 from judder.simulation.randomness import gusts
+from judder.units import GRAVITY_MS2
 
 HOVER_HZ = 80.0  # 4800 rpm: a 1.5 kg craft on ten-inch propellers
 _FULL_THROTTLE_HZ = 165.0  # on a full battery, so that it hovers at about half throttle

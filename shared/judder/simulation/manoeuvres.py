@@ -5,9 +5,9 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from judder.arrays import Array
-from judder.recordings.units import GRAVITY_MS2
 from judder.simulation.plans import FlightPlan, Leg
 from judder.simulation.randomness import Wander
+from judder.units import GRAVITY_MS2
 
 CONTROL_RATE_HZ = 100.0  # twenty times the fastest motion of the body
 DRAG_PER_S = 0.3  # deceleration for each m/s of airspeed; a rotor's drag is close to linear

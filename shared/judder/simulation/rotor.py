@@ -13,9 +13,9 @@ from scipy.signal import butter, iirpeak
 
 from judder.arrays import Array
 from judder.messages.frames import Frame, span_ns
-from judder.recordings.units import GRAVITY_MS2
 from judder.simulation.faults import progress
 from judder.simulation.filters import RunningFilter
+from judder.units import GRAVITY_MS2
 
 DamageKind = Literal["imbalance", "scratch", "cut", "looseness", "bearing"]
 

@@ -5,8 +5,8 @@ import numpy as np
 
 from judder.errors import InputError
 from judder.messages.frames import Frame
-from judder.recordings.units import GRAVITY_MS2
 from judder.simulation.accelerometer import GRAVITY_XYZ_MS2, MEMS, Accelerometer
+from judder.units import GRAVITY_MS2
 
 SENSOR_FAULTS = (
     "flat",

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import msgspec
 
 from judder.arrays import Floats
-from judder.cycles.finding import CycleFinder
 from judder.messages.features import Window
 from judder.messages.frames import Frame, span_ns
+from judder.windowing.cycle_finder import CycleFinder
 from judder.windowing.lookback import Lookback
 from judder.windowing.profile import Profile
 from judder.windowing.stretch import STAMP_JITTER_NS, Stretch

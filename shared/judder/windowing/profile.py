@@ -10,7 +10,8 @@ import numpy as np
 
 from judder.cycles.shape import SHORTEST_SAMPLES, CycleShape
 from judder.errors import InputError
-from judder.messages.frames import LARGEST_VALUE, Frame
+from judder.messages.frames import Frame
+from judder.units import LARGEST_VALUE
 
 WINDOW_S = 1.28
 MIN_WINDOW_SAMPLES, MAX_WINDOW_SAMPLES = 64, 8192

@@ -8,7 +8,8 @@ import numpy as np
 from judder.arrays import Floats
 from judder.dsp.jit import kernel
 from judder.messages.features import Window
-from judder.messages.frames import LARGEST_VALUE, MAX_CONDITIONS, Frame, span_ns
+from judder.messages.frames import MAX_CONDITIONS, Frame, span_ns
+from judder.units import LARGEST_VALUE
 from judder.windowing.lookback import Lookback
 
 RATE_TOLERANCE = 0.05

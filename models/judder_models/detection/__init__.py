@@ -1,1 +1,0 @@
-"""From features to verdicts and incidents: network, then detector, then verdict, then persistence."""

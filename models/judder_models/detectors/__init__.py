@@ -1,0 +1,1 @@
+"""Detectors: each judges windows against a baseline that it has learnt."""

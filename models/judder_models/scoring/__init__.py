@@ -1,0 +1,1 @@
+"""The scoring stage: from features to results, incidents, notices and readings."""

@@ -1,0 +1,1 @@
+"""Builds the services that `judder serve` names, and runs them in one process."""

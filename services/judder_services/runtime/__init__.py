@@ -1,0 +1,1 @@
+"""What every service stands on: settings, logs, metrics, HTTP and the bundles in use."""

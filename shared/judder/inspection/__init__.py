@@ -1,0 +1,1 @@
+"""What recordings hold, told with no model."""

@@ -1,0 +1,22 @@
+"""Groups frames into runs."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from judder.messages.frames import Frame
+
+
+def group_runs(
+    frames: Iterable[Frame], belongs_after: Callable[[Frame, Frame], bool] = Frame.runs_into
+) -> Iterator[list[Frame]]:
+    """Yield the frames of each run, in order. By default a run is unbroken, so `Frame.joined` can make it one frame.
+
+    `belongs_after(previous, frame)` says whether a frame continues the run of the one before.
+    """
+    run: list[Frame] = []
+    for frame in frames:
+        if run and not belongs_after(run[-1], frame):
+            yield run
+            run = []
+        run.append(frame)
+    if run:
+        yield run
