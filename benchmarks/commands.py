@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from judder.archive import Archive
 from judder.recordings.writing import write_recording
 from judder.storage import Store
-from judder_services.processes.children import JUDDER
+from judder_services.processes import JUDDER
 
 
 def cost(command):

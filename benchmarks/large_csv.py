@@ -13,7 +13,7 @@ from commands import cost
 from fleet import SEED, flight, trained
 
 from judder.recordings import Recording
-from judder_services.processes.children import JUDDER
+from judder_services.processes import JUDDER
 
 with tempfile.TemporaryDirectory() as folder:
     path, hour, hours = Path(folder) / "large.csv", flight(3600, SEED), 0

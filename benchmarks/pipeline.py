@@ -14,7 +14,7 @@ from judder_services.bus import clients
 from judder_services.bus.reading import read_ranges, whole_ranges
 from judder_services.bus.sending import send_frames
 from judder_services.bus.topics import Topic, ensure_topics
-from judder_services.processes.children import child
+from judder_services.processes import child
 
 
 def stack(name):

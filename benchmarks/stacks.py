@@ -19,9 +19,10 @@ from libraries import with_fcwt, with_pywavelets
 from judder.messages.frames import decode_frame
 from judder_models.networks.autoencoder import Autoencoder
 from judder_services.bus.topics import Topic
-from judder_services.runtime.settings import Settings
+from judder_services.runtime.settings import load_settings
 
-settings, batched = Settings(), sys.argv[1] == "off-the-shelf"
+settings = load_settings()
+batched = sys.argv[1] == "off-the-shelf"
 transform = (with_fcwt if batched else with_pywavelets)(800, 1024)
 network = Autoencoder(3).eval().to(memory_format=torch.channels_last)
 tails = defaultdict(lambda: np.empty((3, 0), np.float32))

@@ -11,7 +11,7 @@ from judder_models.networks.optimisation import Schedule
 from judder_models.scoring.scorer import Model
 from judder_models.training.corpus import Material
 from judder_models.training.trainer import train
-from judder_services.processes.broker import free_port, local_broker
+from judder_services.processes import free_port, local_broker
 from tests.support import flight, program
 from tests.support.cluster import Cluster
 from tests.support.kafka import EAGER, JARS, Kafka

@@ -4,9 +4,9 @@ import pytest
 from prometheus_client import REGISTRY
 from pydantic import SecretStr
 
-import judder_services.gateway
+import judder_services.gateway.service
 import judder_services.runtime.registry_watch  # noqa: F401
-from judder_services.features.ledger import Ledger
+from judder_services.features.frame_counts import FrameCounts
 from judder_services.runtime.settings import Settings
 from judder_services.scorer.fleet import Fleet
 from tests.support import ROOT
@@ -23,7 +23,7 @@ def setting_rows():
 def metric_rows():
     families = {
         family.name: family
-        for family in [*REGISTRY.collect(), *Fleet(Settings()).collect(), *Ledger(Settings()).collect()]
+        for family in [*REGISTRY.collect(), *Fleet(Settings()).collect(), *FrameCounts(Settings()).collect()]
     }
     for name, family in sorted(families.items()):
         if name.startswith("judder_"):

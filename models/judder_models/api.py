@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from judder.errors import InputError
-from judder.messages.frames import Frame, check_rate
-from judder.messages.results import located
+from judder.messages.checks import check_rate
+from judder.messages.file_rows import file_row
+from judder.messages.frames import Frame
 from judder.recordings import ReadOptions, Recording
 from judder.recordings.formats import find_recordings
 from judder_models.bundle import Bundle
@@ -75,7 +76,7 @@ def _rows(
     for name, frames in _recordings(sources):
         origin_ns = next(iter(frames)).start_ns
         for scored in score_frames(frames, lambda _: model):
-            rows += [located(message, name, origin_ns) for message in pick(scored)]
+            rows += [file_row(message, name, origin_ns) for message in pick(scored)]
     plain: list[Row] = msgspec.to_builtins(rows)
     return plain
 

@@ -15,8 +15,7 @@ import pytest
 import yaml
 
 from judder_services.bus.topics import Topic
-from judder_services.processes.broker import free_port
-from judder_services.processes.children import JUDDER, await_ready, child
+from judder_services.processes import JUDDER, await_ready, child, free_port
 from tests.support import ROOT, eventually, program
 from tests.support.kafka import VERSION
 from tests.support.servers import QUIET

@@ -18,8 +18,7 @@ from judder.simulation import DAY_S, Damage, Fault, Gearmotor
 from judder.storage import Store
 from judder_models import api
 from judder_services.bus.topics import Topic
-from judder_services.processes.broker import free_port
-from judder_services.processes.children import await_ready, child
+from judder_services.processes import await_ready, child, free_port
 from tests.support import ROOT, eventually, flight, program, write_parquet
 from tests.support.cluster import metric
 from tests.support.servers import QUIET, Prometheus

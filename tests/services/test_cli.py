@@ -7,9 +7,9 @@ import pytest
 
 from judder.errors import InputError
 from judder.simulation import Damage
-from judder_services.processes.broker import free_port
-from judder_services.processes.children import JUDDER, child
-from judder_services.runtime.settings import load_settings
+from judder_services.cli.app import run
+from judder_services.processes import JUDDER, child, free_port
+from judder_services.runtime.settings import Settings, load_settings
 from tests.support import flight, judder, refusal, scored, write_parquet
 
 
@@ -59,15 +59,42 @@ def test_an_unreachable_broker_gets_one_clear_line(healthy, command):
     assert address in refusal(*command.format(healthy).split(), "--brokers", address, expect=3)
 
 
-def test_flags_beat_variables_which_beat_the_file(tmp_path, monkeypatch):
-    (tmp_path / "judder.toml").write_text('brokers = "a:1"\npartitions = 3\nthreads = 3')
-    for name, value in {"CONFIG": tmp_path / "judder.toml", "BROKERS": "b:1", "THREADS": 4}.items():
+def test_flags_beat_variables_which_beat_secrets_which_beat_the_file(tmp_path, monkeypatch):
+    config = tmp_path / "judder.toml"
+    config.write_text('brokers = "a:1"\npartitions = 3\nthreads = 3\ntoken = "of the file"')
+    (tmp_path / "judder_token").write_text("of the folder")
+    (tmp_path / "judder_threads").write_text("5")
+    for name, value in {"SECRETS_DIR": tmp_path, "BROKERS": "b:1", "THREADS": 4}.items():
         monkeypatch.setenv(f"JUDDER_{name}", str(value))
-    settings = load_settings(brokers="c:1", host=None)
-    assert (settings.brokers, settings.threads, settings.partitions, settings.host) == ("c:1", 4, 3, "127.0.0.1")
-    (tmp_path / "judder.toml").write_text("partitons = 3")
+    settings = load_settings(config, brokers="c:1", host=None)
+    assert settings.brokers == "c:1"
+    assert settings.threads == 4
+    assert settings.token.get_secret_value() == "of the folder"
+    assert settings.partitions == 3
+    assert settings.host == "127.0.0.1"
+    assert Settings().threads == 1
+    config.write_text("partitons = 3")
     with pytest.raises(InputError, match="partitons"):
-        load_settings()
+        load_settings(config)
+
+
+def test_the_settings_file_is_named_by_a_flag_or_a_variable_and_stays_out_of_the_environment(tmp_path):
+    config = tmp_path / "judder.toml"
+    config.write_text(f'registry = "{tmp_path}/registry"')
+    assert "give --registry" in refusal("models", "list")
+    assert judder("models", "list", env=os.environ | {"JUDDER_CONFIG": str(config)}).stderr == "nothing to show\n"
+    with pytest.raises(SystemExit, match="0"):
+        run(["--config", str(config), "models", "list"])
+    assert "JUDDER_CONFIG" not in os.environ
+
+
+def test_the_help_groups_the_commands_and_imports_nothing_heavy():
+    done = judder("--help", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    words = ["Everyday use:", "  score ", "Operating a fleet:", "  serve ", "Research:", "  reproduce "]
+    assert sorted(words, key=done.stdout.index) == words
+    imported = {line.rpartition(" ")[2] for line in done.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"numpy", "torch", "pydantic", "kafka"}
 
 
 def test_the_broker_listens_on_loopback_and_ends_with_its_command():

@@ -16,7 +16,7 @@ from judder.messages.frames import Replay, encode_frame
 from judder.moments import ALL_TIME
 from judder_services.bus.topics import Topic
 from judder_services.offline.past_frames import from_topic
-from judder_services.processes.children import await_ready
+from judder_services.processes import await_ready
 from tests.support import ROOT, START_NS, eventually, flight, refusal
 from tests.support.cluster import Cluster, limit_mib, metric, peak_mib
 from tests.support.kafka import Kafka

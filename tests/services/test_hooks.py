@@ -16,7 +16,7 @@ from judder_services.bus.kafka_bus import KafkaBus
 from judder_services.bus.sending import Sender
 from judder_services.bus.service import Service
 from judder_services.bus.topics import Topic, ensure_topics
-from judder_services.processes.broker import free_port, local_broker
+from judder_services.processes import free_port, local_broker
 from tests.support import eventually
 from tests.support.cluster import Cluster
 
@@ -57,7 +57,7 @@ class Holding(Service):
         self.batches += [[record.value for record in records]] if records else []
         return []
 
-    def settle(self, *, leaving):
+    def flush(self, *, leaving):
         return [0]
 
 

@@ -14,7 +14,7 @@ from judder.simulation import Damage
 from judder.storage import Store
 from judder_services.bus import clients
 from judder_services.bus.topics import Topic, ensure_topics
-from judder_services.processes.children import await_ready
+from judder_services.processes import await_ready
 from judder_services.runtime.settings import Settings
 from tests.support import ROOT, eventually, flight, program, refusal
 from tests.support.cluster import Cluster, metric

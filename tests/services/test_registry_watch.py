@@ -10,7 +10,8 @@ from judder.storage import Store
 from judder_models.bundle import Bundle
 from judder_models.registry import Registry
 from judder_services.bus.topics import Topic
-from judder_services.runtime.registry_watch import RegistryBundles, RegistryCache
+from judder_services.runtime.registry_cache import RegistryCache
+from judder_services.runtime.registry_watch import RegistryBundles
 from tests.support import flight
 from tests.support.fake_bus import FakeBus
 from tests.support.pipeline import Pipeline

@@ -7,7 +7,7 @@ from urllib.request import Request, urlopen
 import pytest
 
 from judder.messages.frames import encode_frame
-from judder_services.processes.broker import free_port
+from judder_services.processes import free_port
 from tests.support import eventually, flight, judder
 
 SENSORS = "the-token-of-the-sensors"

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from judder.simulation import Damage
 from judder_services.bus import clients
 from judder_services.bus.topics import Topic, ensure_topics, topic_config
-from judder_services.processes.broker import free_port, local_broker
+from judder_services.processes import free_port, local_broker
 from tests.support import (
     DATA,
     alike,

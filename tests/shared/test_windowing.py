@@ -6,11 +6,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from judder.errors import InputError
-from judder.messages.features import Level
 from judder.messages.frames import Frame
 from judder.messages.packing import pack, unpack
+from judder.window_figures import Level
 from judder.windowing.features import features_of
-from judder.windowing.profile import Profile, derive_profile
+from judder.windowing.profile import Profile
+from judder.windowing.profile_fitting import derive_profile
 from judder.windowing.segmenter import Segmenter
 from tests.support import START_NS, flight
 

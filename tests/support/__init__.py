@@ -12,7 +12,7 @@ import pytest
 
 from judder.recordings.writing import write_recording
 from judder.simulation import Rotor, throttle_steps
-from judder_services.processes.children import JUDDER
+from judder_services.processes import JUDDER
 
 ROOT = Path(__file__).parents[2]
 DATA = Path(os.environ.get("TEST_RECORDINGS", ROOT.parent / "shared" / "data"))

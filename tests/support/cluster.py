@@ -16,8 +16,7 @@ from judder.messages.frames import encode_frame
 from judder_services.bus import clients
 from judder_services.bus.reading import read_ranges, whole_ranges
 from judder_services.bus.topics import Topic, ensure_topics
-from judder_services.processes.broker import free_port
-from judder_services.processes.children import JUDDER, await_ready, child
+from judder_services.processes import JUDDER, await_ready, child, free_port
 from judder_services.runtime.settings import Settings
 from tests.support import ROOT, eventually, judder
 

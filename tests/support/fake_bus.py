@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from judder.errors import UnavailableError
 from judder.messages.frames import encode_frame
 from judder_services.bus.clients import MAX_MESSAGE_BYTES, partition_of
-from judder_services.bus.interface import Fetch, Place
+from judder_services.bus.interface import Fetch, InputPartition
 from judder_services.bus.topics import Layout, Topic
 from judder_services.bus.worker import Worker
 from judder_services.runtime.settings import Settings
@@ -64,7 +64,7 @@ class FakeBus:
         """Hand the worker one fetch. Return whether it has more to do."""
         term = self.term
         logs = {
-            Place(topic.named(self.settings), number): self.logs[topic, number]
+            InputPartition(topic.named(self.settings), number): self.logs[topic, number]
             for topic in self.worker.service.inputs
             for number in range(self.layout.partitions)
         }
@@ -73,7 +73,7 @@ class FakeBus:
             self.worker.handle(Fetch(term, dict(self._positions), opens_term=True))
             return True
         batch = [record for place, log in logs.items() for record in log[self._positions[place] :][:records]]
-        self._positions |= {Place(record.topic, record.partition): record.offset + 1 for record in batch}
+        self._positions |= {InputPartition(record.topic, record.partition): record.offset + 1 for record in batch}
         ends = {place: len(log) for place, log in logs.items()}
         self.worker.handle(Fetch(term, dict(self._positions), records=batch, ends=ends))
         return bool(batch) or term != self.term

@@ -7,8 +7,7 @@ from base64 import urlsafe_b64encode
 from contextlib import ExitStack
 from pathlib import Path
 
-from judder_services.processes.broker import free_port
-from judder_services.processes.children import child
+from judder_services.processes import child, free_port
 from tests.support import ROOT, eventually, missing, program
 
 VERSION = re.search(r"<kafka.version>(.*)</", (ROOT / "scripts/kafka/pom.xml").read_text())[1]

@@ -19,7 +19,7 @@ class Pipeline:
         return self.scorer.fleet.statuses.get(sensor)
 
     def outcomes(self):
-        (family,) = self.features.ledger.collect()
+        (family,) = self.features.frame_counts.collect()
         totals = Counter()
         for sample in family.samples:
             totals[sample.labels["outcome"]] += sample.value

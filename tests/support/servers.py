@@ -14,8 +14,7 @@ from influxdb_client import InfluxDBClient
 from paho.mqtt.publish import multiple
 from pyarrow import fs
 
-from judder_services.processes.broker import free_port
-from judder_services.processes.children import await_ready, child
+from judder_services.processes import await_ready, child, free_port
 from tests.support import eventually, program
 
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}

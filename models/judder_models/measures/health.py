@@ -7,8 +7,9 @@ import msgspec
 import numpy as np
 
 from judder.arrays import Array, Floats
-from judder.messages.features import DRIVES, Features, Level
+from judder.messages.features import DRIVES, Features
 from judder.units import GRAVITY_MS2
+from judder.window_figures import Level
 
 MOST_MENDED_SHARE = 0.15  # with more samples lost or wild, only the overall level can be trusted
 _STUCK_SHARE = 1 / 8

@@ -17,7 +17,7 @@ import numpy as np
 from judder.arrays import Array, Floats
 from judder.dsp.jit import kernel
 from judder.dsp.velocity import Band
-from judder.messages.features import Level, Vibration
+from judder.window_figures import Level, Vibration
 from judder_models.measures.subject import BAND_EDGES_HZ, ORDERS, Subject
 
 _GAUSSIAN_KURTOSIS = 3.0

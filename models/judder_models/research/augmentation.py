@@ -34,7 +34,7 @@ class Segment:
 
 
 def plateaus(recordings: Iterable[tuple[str, str | None, Iterable[Frame]]]) -> list[Segment]:
-    """Cut named and labelled recordings where their throttle changes level, or their samples break off."""
+    """RawWindow named and labelled recordings where their throttle changes level, or their samples break off."""
     stretches = [(name, label, *stretch) for name, label, frames in recordings for stretch in _stretches(name, frames)]
     if not stretches:
         raise InputError("there are no samples with a throttle")

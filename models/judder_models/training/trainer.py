@@ -13,7 +13,8 @@ from judder.errors import InputError
 from judder.messages.features import Features
 from judder.messages.frames import Frame
 from judder.windowing.features import BATCH_WINDOWS, select_axes
-from judder.windowing.profile import Profile, derive_profile
+from judder.windowing.profile import Profile
+from judder.windowing.profile_fitting import derive_profile
 from judder_models.bundle import CLASSIFIER, Architecture, Bundle, Card, Provenance, Trial
 from judder_models.detectors.catalogue import DEFAULT_DETECTOR, method_named
 from judder_models.detectors.interface import Division, Observations, too_slow

@@ -17,6 +17,7 @@ from faust.app.base import BootStrategy
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, Message
 from mode import ServiceT
+from typing_extensions import override
 
 from judder_services.bus import polling
 from judder_services.bus.interface import Fetch
@@ -26,17 +27,21 @@ _Outcome = TypeVar("_Outcome")
 
 
 class _ConsumerThread(driver.AIOKafkaConsumerThread):
+    @override
     def _create_worker_consumer(self, transport: Any) -> Any:
         app: Any = self.app
         return polling.new_consumer(app.conf.id, app.settings)
 
 
 class BatchConsumer(driver.Consumer):
+    """Faust's consumer, made to yield one message for each `Fetch`."""
+
     app: "App"
     term = 0
-    _opened_term: int | None = None
+    _opened_term: int | None = None  # the term for which it has gone back to the committed offsets
 
     def end_term(self) -> None:
+        """Make the next fetch open a new term."""
         self.term += 1
 
     def in_thread(self, call: Callable[[Any], Coroutine[Any, Any, _Outcome]]) -> Future[_Outcome]:
@@ -44,6 +49,7 @@ class BatchConsumer(driver.Consumer):
         thread: Any = self._thread
         return asyncio.run_coroutine_threadsafe(call(thread._ensure_consumer()), thread.thread_loop)
 
+    @override
     async def getmany(self, timeout: float) -> AsyncIterator[tuple[TP, Message]]:
         generation = self.app.consumer_generation_id
         assigned = self.assignment() if self.flow_active else set()
@@ -55,9 +61,8 @@ class BatchConsumer(driver.Consumer):
             await self.sleep(timeout)
             return
         if fetch:
-            tp = min(assigned)
-            value: Any = fetch
-            yield tp, Message(*tp, 0, 0.0, 0, None, None, value, None, 0, 0, tp, generation_id=generation)
+            partition = min(assigned)  # any will do: it only leads the message to the agent
+            yield partition, _as_message(fetch, partition, generation)
 
     async def _fetch(self, timeout_s: float) -> Fetch | None:
         term = self.term
@@ -72,27 +77,51 @@ class BatchConsumer(driver.Consumer):
     async def _stand_by(self, timeout_s: float) -> Fetch | None:
         """aiokafka does not try to join again until a poll has taken its last error."""
         self._opened_term = None
-        if await asyncio.wrap_future(self.in_thread(lambda kafka: polling.is_spare(kafka, timeout_s))):
+        is_spare = await asyncio.wrap_future(self.in_thread(partial(polling.is_spare, timeout_s=timeout_s)))
+        if is_spare:
             self.app.on_spare()
         await self.sleep(timeout_s / 10)
         return None
 
+    @override
     async def on_partitions_revoked(self, revoked: set[TP]) -> None:
         self.end_term()
         await super().on_partitions_revoked(revoked)
 
+    @override
     async def on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
         self.end_term()
         await super().on_partitions_assigned(assigned, generation_id)
 
+    @override
     async def perform_seek(self) -> None:
-        """`getmany` seeks, so that no fetch can slip in between."""
+        """Do nothing: `getmany` seeks, so that no fetch can slip in between."""
 
+    @override
     async def verify_all_partitions_active(self) -> None:
-        """It would warn that Faust commits nothing."""
+        """Do nothing: Faust would warn that it commits nothing."""
 
+    @override
     def _new_consumer_thread(self) -> _ConsumerThread:
         return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
+
+
+def _as_message(fetch: Any, partition: TP, generation: int) -> Message:
+    return Message(
+        topic=partition.topic,
+        partition=partition.partition,
+        offset=0,
+        timestamp=0.0,
+        timestamp_type=0,
+        headers=None,
+        key=None,
+        value=fetch,
+        checksum=None,
+        serialized_key_size=0,
+        serialized_value_size=0,
+        tp=partition,
+        generation_id=generation,
+    )
 
 
 class _Transport(driver.Transport):
@@ -102,6 +131,7 @@ class _Transport(driver.Transport):
 class _Boot(BootStrategy):
     enable_kafka_producer = False
 
+    @override
     def kafka_conductor(self) -> Iterable[ServiceT]:
         """Faust would not poll until it has first joined its group, so an error in joining would never be taken."""
         app: Any = self.app
@@ -122,7 +152,7 @@ class App(faust.App):
         super().__init__(
             group,
             broker=[f"kafka://{address}" for address in settings.brokers.split(",")],
-            stream_buffer_maxsize=2,
+            stream_buffer_maxsize=2,  # fetches that wait for the worker
             stream_recovery_delay=0,
             stream_wait_empty=False,
             table_standby_replicas=0,
@@ -132,8 +162,10 @@ class App(faust.App):
             web_enabled=False,
         )
 
+    @override
     def _new_transport(self) -> _Transport:
         return _Transport(self.conf.broker, self, loop=self.loop)
 
+    @override
     async def on_first_start(self) -> None:
-        """There are no tables, so no folders are needed."""
+        """Do nothing: there are no tables, so no folders are needed."""

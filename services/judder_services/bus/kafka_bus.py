@@ -9,11 +9,12 @@ from typing import Any, cast
 
 from aiokafka.errors import KafkaError
 from kafka import TopicPartition
+from typing_extensions import override
 
 from judder.errors import UnavailableError
 from judder_services.bus import clients, polling
 from judder_services.bus.faust_app import App, BatchConsumer
-from judder_services.bus.interface import Fetch, Output, Place, Record
+from judder_services.bus.interface import Bus, Fetch, InputPartition, Output, Record
 from judder_services.bus.reading import read_ranges, whole_ranges
 from judder_services.bus.sending import Sender
 from judder_services.bus.service import Service
@@ -22,21 +23,21 @@ from judder_services.bus.worker import Worker
 from judder_services.runtime.settings import Settings
 
 _PATIENCE_S = 30  # for a confirmation: three times what Kafka takes to replace a dead leader
-_RETRY_S = 2
-_WATCH_S = 1
-_STOP_S = 5
-_LEAVE_S = 20
+_RETRY_S = 2  # between an outage and the next try
+_WATCH_S = 1  # between two looks at whether the worker is stuck
+_LEAVE_S = 20  # for the last checkpoint
+_STOP_S = 5  # for Faust to stop after that; the two fit into the time that a process has to end
 
 
-class KafkaBus:
+class KafkaBus(Bus):
     """Runs one service. Create it in the event loop; its worker runs in a thread of its own."""
 
     def __init__(self, service: Service, settings: Settings, layout: Layout) -> None:
         self.layout = layout
         self.worker = Worker(service, self, settings)
         self._settings = settings
-        self._sender: Sender | None = None
-        self._reader: Any = None
+        self._sender: Sender | None = None  # made when it is needed, and anew after an outage
+        self._reader: Any = None  # likewise
         self._is_stopping = False
         self._thread = ThreadPoolExecutor(1)  # always the same one: each thread would keep a heap of its own
         self._failure: asyncio.Future[None] = asyncio.get_running_loop().create_future()
@@ -58,42 +59,52 @@ class KafkaBus:
         await asyncio.wait_for(self._in_worker(self.worker.leave), _LEAVE_S)
         await asyncio.wait_for(self.app.stop(), _STOP_S)
 
+    @override
     def is_current(self, term: int) -> bool:
         return term == self._consumer.term
 
+    @override
     def rewind(self) -> None:
-        if sender := self._sender:
-            self._sender = None
+        sender = self._sender
+        self._sender = None
+        if sender:
             sender.close()
         time.sleep(_RETRY_S)
         self._consumer.end_term()
 
+    @override
     def send(self, output: Output) -> None:
         self._sending().send(output)
 
+    @override
     def confirm(self) -> None:
         self._sending().confirm()
 
+    @override
     def write(self, outputs: Iterable[Output]) -> list[int]:
         deliveries = [self._sending().send(output) for output in outputs]
         self.confirm()
         return [delivery.value.offset for delivery in deliveries]
 
-    def commit(self, positions: Mapping[Place, int]) -> None:
+    @override
+    def commit(self, positions: Mapping[InputPartition, int]) -> None:
         try:
             self._consumer.in_thread(lambda kafka: polling.commit(kafka, positions)).result()
         except (KafkaError, TimeoutError) as error:
             raise UnavailableError(f"Kafka has not taken the offsets: {error!r}") from error
 
+    @override
     def offsets(self, topic: Topic, partitions: Collection[int]) -> dict[int, range]:
         with self._reading() as reader:
             found = whole_ranges(reader, topic.named(self._settings), partitions)
-        return {place.partition: offsets for place, offsets in found.items()}
+        return {source.partition: offsets for source, offsets in found.items()}
 
+    @override
     def read(self, topic: Topic, offsets: Mapping[int, range]) -> Iterator[Record]:
         name = topic.named(self._settings)
+        ranges = {TopicPartition(name, number): span for number, span in offsets.items()}
         with self._reading() as reader:
-            yield from read_ranges(reader, {TopicPartition(name, number): span for number, span in offsets.items()})
+            yield from read_ranges(reader, ranges)
 
     @property
     def _consumer(self) -> BatchConsumer:
@@ -127,7 +138,7 @@ class KafkaBus:
         await self._or_fail(self.worker.leave)
 
     async def _or_fail(self, call: Callable[..., None], *arguments: Any) -> None:
-        """Faust would log an error, and carry on without the messages."""
+        """Let an error of the worker end `run`. Faust would only log it, and carry on without the messages."""
         try:
             await self._in_worker(call, *arguments)
         except Exception as error:

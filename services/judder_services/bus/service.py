@@ -1,68 +1,62 @@
-"""What a service is to the worker that runs it: plain calls, one at a time, with no Kafka client in sight."""
+"""What a service is to the worker that runs it: plain calls, one at a time, with no Kafka client in sight.
 
-import base64
-import logging
+A service must have `process`. It has `assign` if it keeps anything about its partitions outside its state stores, and
+`flush` if it holds records back. No hook leaves anything behind for another, so their order is of no concern to it.
+"""
+
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
-import msgspec
-
 from judder_services.bus.interface import Output, Record
+from judder_services.bus.rejects import report_reject
 from judder_services.bus.state import StateStore
 from judder_services.bus.topics import Topic
-from judder_services.runtime import metrics
 
-_KEPT_BYTES = 700_000  # in base64, this still fits a default Kafka message
-log = logging.getLogger(__name__)
+_KEPT_KEY_BYTES = 256  # of a rejected record's key; a sensor id has 64 at most
 
 
 class Assignment(NamedTuple):
-    ends: dict[int, int]  # for each assigned partition, the end offset of the first input at this moment
+    """The partitions that a worker holds. The same numbers apply to all of its topics."""
+
+    ends: dict[int, int]  # for each of them, the end offset of the first input at the moment of assignment
     partitions: int  # that each topic has
 
 
-class Service:
+class CheckpointNow:
+    """Yielded by `process`, to have its outputs and its states stored before it goes on."""
+
+
+class Service(ABC):
     """Any call may raise `UnavailableError`; the worker then starts again from the last checkpoint."""
 
     name: str
     inputs: tuple[Topic, ...]
     stores: Sequence[StateStore[Any]] = ()  # written in this order, so a later stage's must come first
     shows_fleet = False  # its metrics name sensors
-    progress_at = 0.0
+    progress_at = 0.0  # by `time.monotonic`
 
-    def note_progress(self) -> None:
-        """Call it within work that can take minutes and gives no output, or the worker is taken to be stuck."""
-        self.progress_at = time.monotonic()
+    @abstractmethod
+    def process(self, records: Sequence[Record]) -> Iterable[Output | CheckpointNow]:
+        """Work on records, which come about once a second even if there are none. Each output is sent at once."""
 
-    def release(self) -> None:
-        """Forget all that belongs to the partitions."""
+    def assign(self, assignment: Assignment) -> None:  # noqa: B027
+        """Forget all about the partitions so far, and take these, which may be none. The worker refills the stores."""
 
-    def assign(self, assignment: Assignment) -> None:
-        """Start afresh, with the stores just read."""
-
-    def prepare(self, records: Sequence[Record]) -> bool:
-        """Return true to have a checkpoint taken before these records are processed."""
-        return False
-
-    def process(self, records: Sequence[Record]) -> Iterable[Output]:
-        """Called about once a second even with no records. Each output is sent before the next is asked for."""
-        raise NotImplementedError
-
-    def settle(self, *, leaving: bool) -> Collection[int]:
-        """Before a checkpoint: return the partitions whose records are not yet safe, outputs and states aside."""
+    def flush(self, *, leaving: bool) -> Collection[int]:
+        """Store what is due before a checkpoint, and return the partitions whose offsets must not be committed yet."""
         return ()
 
+    def note_progress(self) -> None:
+        """Say that the service is not stuck. Call it within work that can take minutes and gives no output."""
+        self.progress_at = time.monotonic()
+
     def reject(self, record: Record, reason: object, part: bytes | None = None) -> Output:
-        """Report a record, or only a `part` of it, that no second try can make acceptable."""
-        place = {"topic": record.topic, "partition": record.partition, "offset": record.offset}
-        report = rejection(self.name, reason, part or record.value or b"", **place)
-        return Output(Topic.REJECTED, record.partition, record.key and record.key[:256], report)
-
-
-def rejection(service: str, reason: object, value: bytes, **place: object) -> bytes:
-    """Count and log a refusal, and return its message for the topic of rejects."""
-    metrics.REJECTED.labels(service).inc()
-    log.warning("%s rejected a message (%s): %r", service, place, str(reason)[:300])
-    kept = {"bytes": len(value), "value_base64": base64.b64encode(value[:_KEPT_BYTES]).decode()}
-    return msgspec.json.encode({"v": 1, "reason": str(reason)[:2000], "service": service} | place | kept)
+        """Return the report of a record, or of only a `part` of it, that no second try can make acceptable."""
+        value = part or record.value or b""
+        report = report_reject(
+            self.name, reason, value, topic=record.topic, partition=record.partition, offset=record.offset
+        )
+        key = record.key and record.key[:_KEPT_KEY_BYTES]
+        return Output(Topic.REJECTED, record.partition, key, report)

@@ -6,51 +6,54 @@ from typing import Any, Generic, Protocol, Self, TypeVar
 
 import msgspec
 
-from judder.errors import InputError
+from judder.errors import DamagedDataError, NewerFormatError
 from judder.messages.packing import pack, unpack, version_of
 from judder_services.bus.topics import Topic
 
 
 class State(Protocol):
+    """A msgspec struct whose fields all have defaults."""
+
     def shed(self) -> Self:
         """Return a small copy that keeps what must not be lost, to be stored if this one is too large."""
 
 
 AnyState = TypeVar("AnyState", bound=State)
-_Any = TypeVar("_Any")
+_Content = TypeVar("_Content")
+PlainState = dict[str, Any]  # a state of an earlier version, as maps and lists
 
 
-class LaterStateError(InputError):
-    """A later release wrote the state. To skip it as damaged would lose it."""
+class Stored(msgspec.Struct, Generic[_Content]):
+    """A state as it is on its topic."""
 
-
-class Stored(msgspec.Struct, Generic[_Any]):
     v: int
-    revision: int  # counts changes, so that a late write from a deposed worker loses
-    changed_s: float
-    state: _Any
+    revision: int  # counts changes, so that a late write from a worker that has lost its partition does not win
+    changed_s: float  # Unix time
+    state: _Content
 
 
 @dataclass(frozen=True)
 class StateFormat(Generic[AnyState]):
-    """`upgrades[0]` changes a state of version 1, as plain maps and lists, into one of version 2, and so on."""
+    """`upgrades[0]` changes a state of version 1, in place, into one of version 2, and so on."""
 
     topic: Topic
     kind: type[AnyState]
-    upgrades: Sequence[Callable[[dict[str, Any]], None]] = ()
+    upgrades: Sequence[Callable[[PlainState], None]] = ()
 
     @property
     def version(self) -> int:
+        """The version that this release writes."""
         return len(self.upgrades) + 1
 
     def decode(self, data: bytes) -> Stored[AnyState]:
+        """Decode a state of any version so far. Raise a `NewerFormatError` or, if it is damaged, an `InputError`."""
         version = version_of(data, what="state")
         if version > self.version:
-            raise LaterStateError(f"a state has version {version}; this release reads up to version {self.version}")
+            raise NewerFormatError(f"a state has version {version}; this release reads up to version {self.version}")
         if 1 <= version < self.version:
             data = self._upgraded(data, version)
-        kind: Any = Stored.__class_getitem__(self.kind)  # type: ignore[attr-defined]
-        stored: Stored[AnyState] = unpack(data, kind, what="state", version=self.version)
+        stored_kind: Any = Stored.__class_getitem__(self.kind)  # type: ignore[attr-defined]
+        stored: Stored[AnyState] = unpack(data, stored_kind, what="state", version=self.version)
         return stored
 
     def _upgraded(self, data: bytes, version: int) -> bytes:
@@ -59,5 +62,5 @@ class StateFormat(Generic[AnyState]):
             for upgrade in self.upgrades[version - 1 :]:
                 upgrade(plain["state"])
         except (AttributeError, KeyError, TypeError, ValueError) as error:
-            raise InputError(f"not a valid state of version {version}: {error!r}") from error
+            raise DamagedDataError(f"not a valid state of version {version}: {error!r}") from error
         return pack(plain | {"v": self.version})

@@ -9,18 +9,21 @@ from kafka.errors import KafkaConnectionError, TopicAlreadyExistsError
 from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from judder.errors import InputError, UnavailableError
+from judder.units import HOUR_S
 from judder_services.bus import clients
 from judder_services.runtime.settings import Settings
 
-_USUAL_REPLICAS = 3
+_USUAL_REPLICAS = 3  # one broker can then be away while writes are still confirmed by two
 _KAFKA_MESSAGE_BYTES = 1 << 20  # a broker's default limit
 _BATCH_OVERHEAD_BYTES = 1000  # for the key and the headers
 _SEGMENTS = 8  # in the time of retention: Kafka deletes whole segments only, so the disk holds one more
 _STATE_SEGMENT_MS = 60_000  # keeps the uncompacted head, which every rebalance reads, to a few minutes
-_FEATURES_HOURS = 24
+_FEATURES_HOURS = 24  # at most: features are larger than their frames, and can be made again from them
 
 
 class Topic(StrEnum):
+    """judder's topics, without their prefix. docs/formats.md says what each holds."""
+
     FRAMES = "frames"
     FEATURES = "features"
     SCORES = "scores"
@@ -34,16 +37,20 @@ class Topic(StrEnum):
     COUNTS_STATE = "state.counts"
 
     def named(self, settings: Settings) -> str:
+        """Return the name that Kafka knows it by."""
         return f"{settings.topic_prefix}.{self}"
 
     @property
     def holds_states(self) -> bool:
+        """It is compacted, where the others expire."""
         return self.startswith("state.")
 
 
 class Layout(NamedTuple):
+    """The topics as they were found."""
+
     partitions: int
-    largest_state_bytes: int
+    largest_state_bytes: int  # that the state topics take
     weaknesses: tuple[str, ...] = ()  # that lose nothing yet, each as a sentence
 
 
@@ -67,14 +74,16 @@ _patiently = retry(
 
 
 def topic_config(topic: Topic, settings: Settings, replicas: int) -> dict[str, str]:
+    """Return the Kafka settings that a new topic gets."""
     config: dict[str, object] = {"min.insync.replicas": max(1, replicas - 1)}
     if topic.holds_states:
         config["cleanup.policy"] = "compact"
-        config["segment.ms"] = config["min.compaction.lag.ms"] = _STATE_SEGMENT_MS
+        config["segment.ms"] = _STATE_SEGMENT_MS
+        config["min.compaction.lag.ms"] = _STATE_SEGMENT_MS
         config["max.message.bytes"] = clients.MAX_MESSAGE_BYTES
     else:
         hours = min(settings.retention_hours, _FEATURES_HOURS) if topic is Topic.FEATURES else settings.retention_hours
-        retention_ms = round(hours * 3_600_000)
+        retention_ms = round(hours * (HOUR_S * 1000))
         config["cleanup.policy"] = "delete"
         config["retention.ms"] = retention_ms
         config["segment.ms"] = max(1, retention_ms // _SEGMENTS)
@@ -90,9 +99,7 @@ def ensure_topics(settings: Settings) -> Layout:
     partitions = found[Topic.FRAMES].partitions
     for topic, facts in found.items():
         _refuse_if_unsafe(topic, facts, partitions, settings)
-    limits = (found[topic].config.get("max.message.bytes") for topic in (Topic.FEATURES_STATE, Topic.SCORER_STATE))
-    largest_bytes = min([clients.MAX_MESSAGE_BYTES, *(int(limit) for limit in limits if limit)])
-    return Layout(partitions, largest_bytes - _BATCH_OVERHEAD_BYTES, _weaknesses(found, replicas, settings))
+    return Layout(partitions, _largest_state_bytes(found), _weaknesses(found, replicas, settings))
 
 
 @_patiently
@@ -108,9 +115,13 @@ def _create_missing(admin: Any, settings: Settings) -> int:
             continue
         if brokers < replicas:
             raise UnavailableError(f"topic {name} is to have {replicas} replicas, but only {brokers} brokers are up")
-        layout = {"num_partitions": partitions, "replication_factor": replicas}
+        description = {
+            "num_partitions": partitions,
+            "replication_factor": replicas,
+            "configs": topic_config(topic, settings, replicas),
+        }
         with suppress(TopicAlreadyExistsError):  # another worker was quicker
-            admin.create_topics({name: layout | {"configs": topic_config(topic, settings, replicas)}})
+            admin.create_topics({name: description})
     return replicas
 
 
@@ -140,6 +151,14 @@ def _refuse_if_unsafe(topic: Topic, found: _Found, partitions: int, settings: Se
     policy = found.config.get("cleanup.policy", needed)
     if policy != needed:
         raise InputError(f"topic {name} has cleanup.policy={policy}, which would lose data; set it to {needed}")
+
+
+def _largest_state_bytes(found: dict[Topic, _Found]) -> int:
+    limits_bytes = [clients.MAX_MESSAGE_BYTES]
+    for topic in Topic.FEATURES_STATE, Topic.SCORER_STATE:
+        if limit := found[topic].config.get("max.message.bytes"):
+            limits_bytes.append(int(limit))
+    return min(limits_bytes) - _BATCH_OVERHEAD_BYTES
 
 
 def _weaknesses(found: dict[Topic, _Found], replicas: int, settings: Settings) -> tuple[str, ...]:

@@ -1,24 +1,26 @@
 """Runs one service on a bus. The order of a checkpoint is stated here and nowhere else.
 
-1. Kafka confirms every output so far.
-2. The changed states are written, and confirmed, store by store.
-3. The offsets are committed.
+1. The service flushes what it holds back.
+2. Kafka confirms every output so far.
+3. The changed states are written, and confirmed, store by store.
+4. The offsets are committed.
 
 A crash at any point repeats work and loses none: a state is never ahead of its outputs, nor an offset of its state.
 """
 
 import logging
 import time
+from collections.abc import Collection
 
 from judder.errors import UnavailableError
-from judder_services.bus.interface import Bus, Fetch, Output, Place
-from judder_services.bus.service import Assignment, Service, rejection
-from judder_services.bus.state import DamagedState
+from judder_services.bus.interface import Bus, Fetch, InputPartition, Output
+from judder_services.bus.rejects import report_reject
+from judder_services.bus.service import Assignment, CheckpointNow, Service
 from judder_services.bus.topics import Topic
 from judder_services.runtime import metrics
 from judder_services.runtime.settings import Settings
 
-STALL_S = 120  # without progress, after which a worker is given up on
+STALL_S = 120  # without progress, after which a worker is given up on; twice what a rebalance may take
 _STARVED_S = 15  # without a fetch, after which it is worth asking whether Kafka is there
 log = logging.getLogger(__name__)
 
@@ -30,12 +32,12 @@ class Worker:
         self.service = service
         self.name = service.name
         self.ready = False
-        self.trouble = "none"
+        self.trouble = "none"  # the latest, in words
         self._bus = bus
         self._settings = settings
-        self._term: int | None = None  # that the service's memory belongs to
-        self._positions: dict[Place, int] = {}
-        self._committed: dict[Place, int] = {}
+        self._term: int | None = None  # that the service's memory belongs to; None if it is not to be trusted
+        self._positions: dict[InputPartition, int] = {}  # past the records that are processed
+        self._committed: dict[InputPartition, int] = {}
         self._is_busy = False
         self._checkpoint_at = time.monotonic()
         service.note_progress()
@@ -44,17 +46,20 @@ class Worker:
 
     @property
     def alive(self) -> bool:
+        """False once the worker is stuck."""
         return time.monotonic() - self.service.progress_at < STALL_S
 
     @property
     def is_starved(self) -> bool:
+        """It has had nothing to do for a while, not even an empty fetch."""
         return not self._is_busy and time.monotonic() - self.service.progress_at > _STARVED_S
 
     def handle(self, fetch: Fetch) -> None:
+        """Work on one fetch. After an outage, rewind to the last checkpoint."""
         self._is_busy = True
         try:
             if fetch.opens_term:
-                self._begin(fetch)
+                self._begin_term(fetch)
             elif fetch.term == self._term:
                 self._work(fetch)
         except UnavailableError as error:
@@ -77,43 +82,38 @@ class Worker:
             self._bus.rewind()
         finally:
             self._term = None
-        self.service.release()
+        self.service.assign(Assignment({}, self._bus.layout.partitions))
         metrics.LAG.labels(self.name).set(0)
         metrics.WORKED.labels(self.name).set(0)
 
     def stand_by(self) -> None:
-        """A spare replica is well, although it does nothing."""
+        """Note that this is a spare replica, which is well although it does nothing."""
         self.ready = True
         self.service.note_progress()
 
     def note_trouble(self, error: Exception) -> None:
+        """Log and count an error after which the work goes on from the checkpoint."""
         self.ready = False
         self.trouble = str(error) or repr(error)
         log.warning("%s waits, and will go on from its checkpoint: %s", self.name, self.trouble)
         metrics.RETRIES.labels(self.name).inc()
 
     def note_outage(self, error: UnavailableError) -> None:
-        """To know what it is waiting for counts as progress."""
+        """Note that a server is away. A worker that knows what it is waiting for is not stuck."""
         self.note_trouble(error)
         self.service.note_progress()
         metrics.WORKED.labels(self.name).set(0)
 
-    def _begin(self, fetch: Fetch) -> None:
+    def _begin_term(self, fetch: Fetch) -> None:
         self._term = None
         if not self._bus.is_current(fetch.term):
             return
-        partitions = {place.partition for place in fetch.positions}
+        partitions = {source.partition for source in fetch.positions}
         held = self._bus.offsets(self.service.inputs[0], partitions)
-        self.service.release()
-        for store in self.service.stores:
-            for damaged in store.load(self._bus, partitions):
-                self.service.note_progress()
-                if not self._bus.is_current(fetch.term):  # the group must not wait for a load that is of no use
-                    return
-                if damaged:
-                    self._reject_state(damaged)
         ends = {partition: offsets.stop for partition, offsets in held.items()}
         self.service.assign(Assignment(ends, self._bus.layout.partitions))
+        if not self._load_states(partitions, fetch.term):
+            return
         self._report_losses(fetch)
         self._positions = fetch.positions
         self._committed = {}
@@ -121,52 +121,63 @@ class Worker:
         self.service.note_progress()
         log.info("%s is working on partitions %s", self.name, sorted(partitions))
 
-    def _reject_state(self, damaged: DamagedState) -> None:
-        self._bus.send(self.service.reject(damaged.record, damaged.error))
+    def _load_states(self, partitions: Collection[int], term: int) -> bool:
+        """Return false if the term ended meanwhile. The group must not wait for a load that is of no use."""
+        for store in self.service.stores:
+            for damaged in store.load(self._bus, partitions):
+                self.service.note_progress()
+                if not self._bus.is_current(term):
+                    return False
+                if damaged:
+                    self._bus.send(self.service.reject(damaged.record, damaged.error))
+        return True
 
     def _work(self, fetch: Fetch) -> None:
-        began = time.monotonic()
-        records = fetch.records
-        metrics.LAG.labels(self.name).set(fetch.lag + len(records))
+        began_at = time.monotonic()
+        metrics.LAG.labels(self.name).set(fetch.lag + len(fetch.records))
         metrics.WORKED.labels(self.name).set(len(fetch.ends))
         self._report_losses(fetch)
-        if self.service.prepare(records):
-            self._checkpoint()
-        for output in self.service.process(records):
-            self._bus.send(output)
-            self.service.note_progress()
+        for step in self.service.process(fetch.records):
+            if isinstance(step, CheckpointNow):
+                self._checkpoint()
+            else:
+                self._bus.send(step)
+                self.service.note_progress()
         self._positions = fetch.positions
-        metrics.LAG.labels(self.name).set(fetch.lag)
-        if records:
-            metrics.MESSAGES.labels(self.name).inc(len(records))
-            metrics.LATENCY.labels(self.name).observe(time.time() - min(r.timestamp for r in records) / 1000)
-            metrics.PROCESSING.labels(self.name).observe(time.monotonic() - began)
-        is_up_to_date = len(fetch.ends) == len(fetch.positions) and not fetch.lag
-        if records or is_up_to_date:
+        self._measure(fetch, began_at)
+        if fetch.records or fetch.is_up_to_date:
             self.ready = True
             self.service.note_progress()
         if time.monotonic() - self._checkpoint_at >= self._settings.checkpoint_s:
-            if is_up_to_date:  # or a sensor's latest frames may still be waiting
+            if fetch.is_up_to_date:  # or a sensor's latest frames may still be waiting
                 for store in self.service.stores:
-                    store.forget_the_long_silent()
+                    store.delete_expired()
             self._checkpoint()
 
+    def _measure(self, fetch: Fetch, began_at: float) -> None:
+        metrics.LAG.labels(self.name).set(fetch.lag)
+        if fetch.records:
+            oldest_sent_s = min(record.timestamp for record in fetch.records) / 1000
+            metrics.MESSAGES.labels(self.name).inc(len(fetch.records))
+            metrics.LATENCY.labels(self.name).observe(time.time() - oldest_sent_s)
+            metrics.PROCESSING.labels(self.name).observe(time.monotonic() - began_at)
+
     def _report_losses(self, fetch: Fetch) -> None:
-        for place, offsets in fetch.lost.items():
+        for (topic, partition), offsets in fetch.lost.items():
             metrics.LOST.labels(self.name).inc(len(offsets))
-            reason = f"{len(offsets)} messages were deleted from {place.topic}, and no commit shows that they were read"
-            report = rejection(self.name, reason, b"", **place._asdict(), offset=offsets.start)
-            self._bus.send(Output(Topic.REJECTED, place.partition, None, report))
+            reason = f"{len(offsets)} messages were deleted from {topic}, and no commit shows that they were read"
+            report = report_reject(self.name, reason, b"", topic=topic, partition=partition, offset=offsets.start)
+            self._bus.send(Output(Topic.REJECTED, partition, None, report))
 
     def _checkpoint(self, *, leaving: bool = False) -> None:
-        held = self.service.settle(leaving=leaving)
+        held_back = self.service.flush(leaving=leaving)
         self._bus.confirm()
         for store in self.service.stores:
-            store.save(self._bus)
+            store.save()
         safe = {
-            place: position
-            for place, position in self._positions.items()
-            if place.partition not in held and position != self._committed.get(place)
+            source: position
+            for source, position in self._positions.items()
+            if source.partition not in held_back and position != self._committed.get(source)
         }
         if safe:
             self._bus.commit(safe)

@@ -9,8 +9,9 @@ import typer
 
 from judder.errors import InputError
 from judder_services.cli.options import Files, Format, Manifest, Seed, numbers
-from judder_services.cli.output import print_rows, say
+from judder_services.cli.output import print_rows
 from judder_services.cli.reading import Reader, reads_recordings
+from judder_services.runtime.terminal import say
 
 Out = Annotated[Path, typer.Option(help="A new .parquet file. Its table is written beside it.")]
 

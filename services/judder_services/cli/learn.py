@@ -7,8 +7,9 @@ import typer
 
 from judder.errors import InputError
 from judder_services.cli.options import Device, Epochs, Files, Format, Manifest, Search, Seed, WindowSamples, numbers
-from judder_services.cli.output import print_rows, printable, say, training_bar
+from judder_services.cli.output import print_rows
 from judder_services.cli.reading import Reader, reads_recordings
+from judder_services.runtime.terminal import printable, say, training_bar
 
 if TYPE_CHECKING:
     from judder_models.bundle import Card

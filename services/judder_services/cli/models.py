@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from judder_services.cli.options import Format, RegistryUrl
+from judder_services.cli.options import Format, RegistryUrl, settings_of
 from judder_services.cli.output import print_rows
 
 if TYPE_CHECKING:
@@ -15,61 +15,64 @@ Pattern = Annotated[str, typer.Option("--sensor", help="A sensor id, or a patter
 Reason = Annotated[str, typer.Option(help="Kept in the history.")]
 
 
-def _open(url: str | None) -> "Registry":
-    from judder_models.registry import Registry
-    from judder_services.runtime.settings import load_settings
-
-    return Registry(load_settings(registry=url).store("registry"))
-
-
 @app.command("list")
-def list_bundles(output: Format = "table", registry: RegistryUrl = None) -> None:
+def list_bundles(context: typer.Context, output: Format = "table", registry: RegistryUrl = None) -> None:
     """Show every bundle, and the sensors that it serves."""
     from judder.moments import format_moment
     from judder_models.registry import Assignments
 
-    opened = _open(registry)
-    serving = Assignments(opened.events()).current.values()
+    opened = _open_registry(context, registry)
+    in_force = Assignments(opened.events()).current.values()
     rows = [
-        {"bundle": e.bundle, "sensors": e.sensors, "since": format_moment(e.at_ns), "reason": e.reason} for e in serving
+        {"bundle": event.bundle, "sensors": event.sensors, "since": format_moment(event.at_ns), "reason": event.reason}
+        for event in in_force
     ]
-    idle = sorted(set(opened.ids()) - {event.bundle for event in serving})
-    print_rows(rows + [{"bundle": name, "sensors": None, "since": None, "reason": None} for name in idle], output)
+    unused_ids = set(opened.ids()) - {event.bundle for event in in_force}
+    rows += [{"bundle": bundle_id, "sensors": None, "since": None, "reason": None} for bundle_id in sorted(unused_ids)]
+    print_rows(rows, output)
 
 
 @app.command()
 def promote(
+    context: typer.Context,
     bundle: Annotated[str, typer.Argument(help="A bundle's folder, or its id in the registry.")],
     sensor: Pattern = "*",
     reason: Reason = "",
     registry: RegistryUrl = None,
 ) -> None:
     """Give a bundle to sensors. Running services pick it up."""
-    opened = _open(registry)
-    opened.promote(found := opened.find(bundle), sensor, reason)
+    opened = _open_registry(context, registry)
+    found = opened.find(bundle)
+    opened.promote(found, sensor, reason)
     print(f"{sensor} is served by {found.card.id}")
 
 
 @app.command()
-def rollback(sensor: Pattern = "*", reason: Reason = "", registry: RegistryUrl = None) -> None:
+def rollback(context: typer.Context, sensor: Pattern = "*", reason: Reason = "", registry: RegistryUrl = None) -> None:
     """Undo the last promotion for this id or pattern."""
-    event = _open(registry).rollback(sensor, reason)
+    event = _open_registry(context, registry).rollback(sensor, reason)
     print(f"{sensor} is served by {event.bundle if event else 'no bundle'}")
 
 
 @app.command()
-def history(output: Format = "table", registry: RegistryUrl = None) -> None:
+def history(context: typer.Context, output: Format = "table", registry: RegistryUrl = None) -> None:
     """Show every promotion, rollback and refused candidate, with its reason."""
     from judder.moments import format_moment
 
     rows = [
         {
-            "time": format_moment(e.at_ns),
-            "action": e.action,
-            "sensors": e.sensors,
-            "bundle": e.bundle,
-            "reason": e.reason,
+            "time": format_moment(event.at_ns),
+            "action": event.action,
+            "sensors": event.sensors,
+            "bundle": event.bundle,
+            "reason": event.reason,
         }
-        for e in _open(registry).history()
+        for event in _open_registry(context, registry).history()
     ]
     print_rows(rows, output)
+
+
+def _open_registry(context: typer.Context, url: str | None) -> "Registry":
+    from judder_models.registry import Registry
+
+    return Registry(settings_of(context, registry=url).store("registry"))

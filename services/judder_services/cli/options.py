@@ -1,13 +1,17 @@
 """Options that several commands share."""
 
-from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from judder.errors import InputError
+
+if TYPE_CHECKING:
+    from judder_services.runtime.settings import Settings
+
+_LARGEST_NUMBER = 1e12  # refuses infinity, and nothing that a sensor could measure
 
 Brokers = Annotated[str | None, typer.Option(help="host:port of Kafka, in place of JUDDER_BROKERS.")]
 RegistryUrl = Annotated[str | None, typer.Option(help="A folder or s3:// address, in place of JUDDER_REGISTRY.")]
@@ -30,10 +34,20 @@ Search = Annotated[int, typer.Option(min=0, help="For cycles: also try this many
 WindowSamples = Annotated[int, typer.Option(min=64, max=65536, help="Samples in one of the classifier's windows.")]
 
 
+def settings_of(context: typer.Context, **flags: str | None) -> "Settings":
+    """Return the settings, with the file of `--config` and with those of the command's flags that were given."""
+    from judder_services.runtime.settings import load_settings
+
+    return load_settings(context.obj, **flags)
+
+
 def numbers(text: str, count: int, flag: str) -> list[float]:
-    """Read rising numbers, separated by commas."""
-    with suppress(ValueError):
+    """Read the value of a flag: this many rising numbers, separated by commas."""
+    try:
         values = [float(part) for part in text.split(",")]
-        if len(values) == count and all(0 <= low < high < 1e12 for low, high in pairwise(values)):
-            return values
-    raise InputError(f"{flag} needs {count} rising numbers separated by commas, not {text!r}")
+    except ValueError:
+        values = []
+    is_rising = all(0 <= low < high < _LARGEST_NUMBER for low, high in pairwise(values))
+    if len(values) != count or not is_rising:
+        raise InputError(f"{flag} needs {count} rising numbers separated by commas, not {text!r}")
+    return values

@@ -1,60 +1,44 @@
-"""Results go to standard output; all else goes to standard error."""
+"""Prints results, on standard output."""
 
 import sys
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
+
+from judder_services.runtime.terminal import printable, say
 
 if TYPE_CHECKING:
     from msgspec import Struct
 
-    from judder_models.networks.optimisation import Progress
     from judder_models.scoring.scorer import Scored
 
-ALARM = 1
-BAD_INPUT = 2
-FAILURE = 3
-NEEDS_A_LOOK = 4
 
-
-def exit_status(words: Collection[str], *, unreadable: bool) -> int:
-    """From the word that each recording was summed up in. An alarm is never hidden behind another status."""
-    if "fault" in words:
-        return ALARM
-    if unreadable:
-        return BAD_INPUT
-    return 0 if set(words) == {"fine"} else NEEDS_A_LOOK
-
-
-def lines_of(scored: "Scored", output: str) -> "Sequence[Struct]":
+def messages_for(scored: "Scored", output: str) -> "Sequence[Struct]":
     """Return the messages that this `--format` prints a line for."""
-    lines: dict[str, Sequence[Struct]] = {
-        "jsonl": scored.results,
-        "events": scored.episodes(),
-        "readings": scored.readings,
-    }
-    return lines.get(output, ())
+    match output:
+        case "jsonl":
+            return scored.results
+        case "events":
+            return scored.episodes()
+        case "readings":
+            return scored.readings
+    return ()
 
 
-def say(text: object) -> None:
-    print(text, file=sys.stderr, flush=True)
+def print_json_lines(rows: Iterable[object]) -> None:
+    """Print each struct or dict as one line of JSON."""
+    from judder.messages.results import encode_lines
 
-
-def complain(error: object) -> None:
-    say(f"judder: {printable(error)}")
-
-
-def printable(text: object) -> str:
-    """One line, with nothing that a terminal would obey."""
-    return "".join(character if character.isprintable() else " " for character in str(text)).strip()
+    sys.stdout.buffer.write(encode_lines(rows))
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Nothing is cut or wrapped, so that lines can be searched."""
-    lines = [list(headings), *([_cell(value) for value in row] for row in rows)]
+    """Print aligned columns. Nothing is cut or wrapped, so that lines can be searched."""
+    lines = [list(headings)]
+    lines += ([_cell(value) for value in row] for row in rows)
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
-        print("  ".join(map(str.ljust, line, widths)).rstrip())
+        cells = (cell.ljust(width) for cell, width in zip(line, widths, strict=True))
+        print("  ".join(cells).rstrip())
 
 
 def print_rows(rows: Sequence[Any], output: str) -> None:
@@ -63,30 +47,16 @@ def print_rows(rows: Sequence[Any], output: str) -> None:
 
     if output == "json":
         print(msgspec.json.format(msgspec.json.encode(rows)).decode())
-    elif plain := msgspec.to_builtins(rows):
-        print_table(list(plain[0]), (list(row.values()) for row in plain))
+    elif rows:
+        dicts = msgspec.to_builtins(rows)
+        print_table(list(dicts[0]), (list(row.values()) for row in dicts))
     else:
         say("nothing to show")
 
 
 def _cell(value: object) -> str:
-    return "-" if value is None else f"{value:.3f}" if isinstance(value, float) else printable(value)
-
-
-@contextmanager
-def training_bar() -> Iterator["Progress"]:
-    from rich import console, progress
-
-    columns = progress.TextColumn("training"), progress.BarColumn(), progress.TextColumn("{task.description}")
-    bar = progress.Progress(*columns, progress.TimeElapsedColumn(), console=console.Console(stderr=True))
-    task = bar.add_task("")
-
-    def show(epoch: int, epochs: int, loss: float) -> None:
-        bar.start()
-        bar.update(task, completed=epoch, total=epochs, description=f"epoch {epoch}, held-out loss {loss:.4f}")
-
-    try:
-        yield show
-    finally:
-        if bar.live.is_started:
-            bar.stop()
+    if value is None:
+        return "-"
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    return printable(value)

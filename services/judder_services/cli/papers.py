@@ -6,8 +6,9 @@ from typing import Annotated, Any
 import typer
 
 from judder_services.cli.options import Device, Epochs, Format, Search, Seed, WindowSamples
-from judder_services.cli.output import print_rows, say, training_bar
+from judder_services.cli.output import print_rows
 from judder_services.cli.reading import Reader, reads_recordings
+from judder_services.runtime.terminal import say, training_bar
 
 app = typer.Typer(
     no_args_is_help=True, help="Run a paper's protocol and print its tables. The data is not the paper's."
@@ -64,7 +65,7 @@ def selective_embedding(
 ) -> None:
     """The fault classifier under each loading: by time domain, by whole runs, and with an axis missing."""
     from judder.simulation.campaign import hovers
-    from judder.windowing.profile import derive_profile
+    from judder.windowing.profile_fitting import derive_profile
     from judder_models.diagnosis.examples import gather
     from judder_models.networks.optimisation import Schedule
     from judder_models.research.papers.selective_embedding import reproduce

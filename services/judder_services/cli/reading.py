@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from judder.errors import InputError
-from judder_services.cli.output import printable, say
+from judder_services.runtime.terminal import printable, say
 
 if TYPE_CHECKING:
     from judder.recordings import Entry, Recording

@@ -1,7 +1,5 @@
 """`judder replay`."""
 
-import sys
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -9,19 +7,22 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from judder.errors import InputError
-from judder_services.cli.options import ArchiveUrl, Brokers, Lines, RegistryUrl, Report, Sensors
-from judder_services.cli.output import BAD_INPUT, complain, lines_of, print_table, say
+from judder_services.cli.options import ArchiveUrl, Brokers, Lines, RegistryUrl, Report, Sensors, settings_of
+from judder_services.cli.output import messages_for, print_json_lines, print_table
+from judder_services.runtime.exit_status import ExitStatus
+from judder_services.runtime.terminal import complain, say
 
 if TYPE_CHECKING:
     from judder.messages.frames import Frame
-    from judder_models.scoring.scorer import Model
-    from judder_services.reports.story import Story
+    from judder.moments import Span
+    from judder_services.reports.report_data import ReportData
     from judder_services.runtime.settings import Settings
 
-_NOTHING = "there are no frames for these sensors in this time"
+_NO_FRAMES = "there are no frames for these sensors in this time"
 
 
 def replay(
+    context: typer.Context,
     sensor: Sensors = None,
     start: Annotated[str | None, typer.Option("--from", help="ISO 8601, Unix seconds, or an age such as 7d.")] = None,
     end: Annotated[str | None, typer.Option("--to")] = None,
@@ -44,99 +45,93 @@ def replay(
 ) -> None:
     """Run the past through a bundle, or through the services again. It pages nobody."""
     from judder.archive import Archive
-    from judder.moments import ALL_TIME, Span, parse_moment
-    from judder_services.offline import past_frames as replaying
-    from judder_services.runtime.settings import load_settings
+    from judder_services.offline import past_frames
 
-    settings = load_settings(archive=archive, registry=registry, brokers=brokers)
-    span = Span(
-        max(0, parse_moment(start)) if start else 0, min(parse_moment(end), ALL_TIME.end_ns) if end else ALL_TIME.end_ns
-    )
-    if span.start_ns >= span.end_ns:
-        raise InputError("--from must be before --to")
-    if (model or report) if publish else (speed or overwrite):
+    settings = settings_of(context, archive=archive, registry=registry, brokers=brokers)
+    span = _parse_span(start, end)
+    misplaced_options = (model, report) if publish else (speed, overwrite)
+    if any(misplaced_options):
         raise InputError("--speed and --overwrite go with --publish; --model and --report go without it")
+    skipped = _SkippedFiles()
 
-    damaged: set[str] = set()
-
-    def skip(error: InputError) -> None:
-        if str(error) not in damaged:
-            complain(f"skipped: {error}")
-        damaged.add(str(error))
-
-    def frames() -> "Iterator[Frame]":
+    def read_frames() -> "Iterator[Frame]":
         if source == "kafka":
-            return replaying.from_topic(settings, sensor or (), span)
-        return replaying.from_archive(Archive(settings.store("archive"), skip), sensor or (), span, in_step=speed > 0)
+            return past_frames.from_topic(settings, sensor or (), span)
+        opened = Archive(settings.store("archive"), on_damage=skipped.report)
+        return past_frames.from_archive(opened, sensor or (), span, in_step=speed > 0)
 
     if publish:
-        _publish(frames(), speed, overwrite, settings)
+        _publish(read_frames(), settings, speed=speed, overwrite=overwrite)
     else:
-        _score(frames, _models(model or [], settings), output, report)
-    raise typer.Exit(BAD_INPUT if damaged else 0)
+        _score(read_frames, settings, bundle_names=model or [], output=output, report=report)
+    raise typer.Exit(ExitStatus.BAD_INPUT if skipped.reasons else ExitStatus.OK)
 
 
-def _publish(frames: "Iterator[Frame]", speed: float, overwrite: bool, settings: "Settings") -> None:
-    from msgspec.structs import replace
+class _SkippedFiles:
+    """Tells of each damaged file once, although each bundle's pass meets it again."""
 
-    from judder.messages.frames import Replay
+    def __init__(self) -> None:
+        self.reasons: set[str] = set()
+
+    def report(self, error: InputError) -> None:
+        if str(error) not in self.reasons:
+            complain(f"skipped: {error}")
+        self.reasons.add(str(error))
+
+
+def _parse_span(start: str | None, end: str | None) -> "Span":
+    from judder.moments import ALL_TIME, Span, parse_moment
+
+    start_ns = max(parse_moment(start), ALL_TIME.start_ns) if start else ALL_TIME.start_ns
+    end_ns = min(parse_moment(end), ALL_TIME.end_ns) if end else ALL_TIME.end_ns
+    if start_ns >= end_ns:
+        raise InputError("--from must be before --to")
+    return Span(start_ns, end_ns)
+
+
+def _publish(frames: "Iterator[Frame]", settings: "Settings", *, speed: float, overwrite: bool) -> None:
     from judder_services.bus.sending import send_frames
-    from judder_services.offline.playback import fitted, paced
+    from judder_services.offline.playback import as_replay, paced
 
-    mark = Replay(time.time_ns(), overwrite)
-    if not (count := send_frames(paced((replace(frame, replay=mark) for frame in fitted(frames)), speed), settings)):
-        raise InputError(_NOTHING)
+    count = send_frames(paced(as_replay(frames, overwrite=overwrite), speed), settings)
+    if not count:
+        raise InputError(_NO_FRAMES)
     say(f"sent {count} frames")
 
 
-def _models(names: list[str], settings: "Settings") -> "list[Callable[[str], Model | None]]":
-    from functools import cache, partial
-
-    import torch
-
-    from judder_models.bundle import Bundle
-    from judder_models.registry import Assignments, Registry
-    from judder_models.scoring.scorer import Model
-
-    torch.set_num_threads(settings.threads)
-    registry = Registry(settings.store("registry")) if settings.registry or not names else None
-    load = cache(lambda name: Model(registry.find(name) if registry else Bundle.load(Path(name))))
-    if names:
-        return [partial(lambda chosen, _: chosen, load(name)) for name in names]
-    assignments = Assignments(registry.events() if registry else [])
-    return [lambda sensor: load(event.bundle) if (event := assignments.of(sensor)) else None]
-
-
 def _score(
-    frames: "Callable[[], Iterator[Frame]]",
-    choices: "list[Callable[[str], Model | None]]",
+    read_frames: "Callable[[], Iterator[Frame]]",
+    settings: "Settings",
+    *,
+    bundle_names: list[str],
     output: str,
     report: Path | None,
 ) -> None:
-    from judder.messages.results import encode_lines
-    from judder_services.reports.story import tell
+    from judder_services.offline.replay_scoring import choose_models, score_sensors
+    from judder_services.runtime.tuning import set_scoring_threads
 
-    stories: list[Story] = []
-    for model_of in choices:
-        told: dict[str, Story] = {}
-        for scored in tell(frames(), model_of, told, pictured=report is not None):
-            sys.stdout.buffer.write(encode_lines(lines_of(scored, output)))
-        stories += told.values()
-    if not stories:
-        raise InputError(_NOTHING)
-    if output == "table":
-        rows = (
-            (
-                s.name,
-                s.model and s.model.id,
-                s.summary.verdicts.total(),
-                len(s.summary.incidents),
-                *s.conclude(),
-            )
-            for s in sorted(stories, key=lambda story: story.name)
+    set_scoring_threads(settings.threads)
+    sensors: list[ReportData] = []
+    for model_of in choose_models(bundle_names, settings):
+        sensors += score_sensors(
+            read_frames(),
+            model_of,
+            on_batch=lambda scored: print_json_lines(messages_for(scored, output)),
+            with_pictures=report is not None,
         )
-        print_table(("sensor", "bundle", "windows", "incidents", "verdict", "reason"), rows)
+    if not sensors:
+        raise InputError(_NO_FRAMES)
+    if output == "table":
+        by_name = sorted(sensors, key=lambda sensor: sensor.name)
+        print_table(("sensor", "bundle", "windows", "incidents", "verdict", "reason"), map(_table_row, by_name))
     if report:
         from judder_services.reports.page import write_report
 
-        write_report(stories, [], report)
+        write_report(sensors, [], report)
+
+
+def _table_row(sensor: "ReportData") -> tuple[object, ...]:
+    bundle_id = sensor.model.id if sensor.model else None
+    windows = sensor.summary.verdicts.total()
+    incidents = len(sensor.summary.incidents)
+    return sensor.name, bundle_id, windows, incidents, *sensor.conclude()

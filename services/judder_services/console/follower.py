@@ -1,67 +1,67 @@
-"""Keeps a picture of the fleet by following the scorer's topics. It commits nothing, so any number can run."""
+"""Follows the scorer's topics into a `FleetView`. It commits nothing, so any number of consoles can run."""
 
 import logging
 import threading
 import time
-from collections import defaultdict, deque
 from contextlib import closing, suppress
 from typing import Any
 
 import msgspec
 
 from judder.errors import InputError, UnavailableError
-from judder.messages.packing import unpack
-from judder.messages.results import Incident, decode_incident
+from judder.messages.results import decode_incident
 from judder_services.bus import clients
-from judder_services.bus.reading import whole_ranges
-from judder_services.bus.state_format import Stored
+from judder_services.bus.interface import Record
+from judder_services.bus.reading import Ranges, whole_ranges
 from judder_services.bus.topics import Topic
+from judder_services.console.fleet_view import FleetView, TrendPoint
 from judder_services.runtime import metrics
 from judder_services.runtime.settings import Settings
-from judder_services.scorer.status import STATE_VERSION, Status
+from judder_services.scorer.state import SENSORS
 
-_TREND_POINTS, _MOST_INCIDENTS = 300, 2000
-_RECENT_MESSAGES = 200  # of results, from each partition, to start with
-_QUIET_S = 60
+_FOLLOWED = (Topic.SCORER_STATE, Topic.SCORES, Topic.INCIDENTS)
+_RECENT_MESSAGES = 200  # of results, from each partition, to start the trends with
+_STALE_S = 60  # without a message, after which the page says that the scorer is quiet
+_POLL_MS = 300  # between two looks at whether to stop
+_RETRY_S = 2  # between an outage and the next try
 log = logging.getLogger(__name__)
 
 
-class Point(msgspec.Struct, gc=False):
-    """The part of a result that a trend needs."""
-
-    sensor: str
-    start_ns: int
-    score: float | None
-    novelty: float | None
-    late: bool = False
-    replay: bool = False
-
-
-class _ScorerState(msgspec.Struct):
-    status: Status | None = None
-
-
 class Follower:
-    def __init__(self, settings: Settings) -> None:
-        self.statuses: dict[str, Status] = {}
-        self.incidents: dict[str, Incident] = {}
-        self.caught_up, self._heard_at, self._stopping = False, time.monotonic(), threading.Event()
-        self._trends: dict[str, deque[Point]] = defaultdict(lambda: deque(maxlen=_TREND_POINTS))
-        self._lead_ups: dict[str, list[Point]] = {}
-        self._settings, self._points = settings, msgspec.json.Decoder(Point)
+    """Start its `thread`. It waits out Kafka's outages, and reads the topics anew after each."""
+
+    def __init__(self, view: FleetView, settings: Settings) -> None:
+        self.has_caught_up = False  # with what the topics held at the start
         self.thread = threading.Thread(target=self._run, daemon=True)
+        self._view = view
+        self._settings = settings
+        self._topics_by_name = {topic.named(settings): topic for topic in _FOLLOWED}
+        self._points = msgspec.json.Decoder(TrendPoint)
+        self._heard_at = time.monotonic()
+        self._stopping = threading.Event()
 
     @property
     def is_stale(self) -> bool:
-        return time.monotonic() - self._heard_at > _QUIET_S
+        """Nothing has come from the scorer for a minute."""
+        return time.monotonic() - self._heard_at > _STALE_S
 
     def stop(self) -> None:
+        """Let the thread end."""
         self._stopping.set()
 
-    def trend(self, sensor: str, incident: str | None = None) -> list[Point]:
-        """Return the latest points and, for an incident, those that led up to it."""
-        points = [*self._lead_ups.get(incident or "", ()), *self._trends.get(sensor, deque()).copy()]
-        return sorted({point.start_ns: point for point in points}.values(), key=lambda point: point.start_ns)
+    def take(self, record: Record) -> None:
+        """Put a record from one of the topics into the view. A bad one is skipped, since other services report it."""
+        data = record.value or b""
+        with suppress(InputError, msgspec.MsgspecError):
+            match self._topics_by_name[record.topic]:
+                case Topic.SCORER_STATE:
+                    sensor = (record.key or b"").decode(errors="replace")
+                    status = SENSORS.decode(data).state.status if data else None
+                    self._view.set_status(sensor, status)
+                case Topic.SCORES:
+                    self._view.add_points(self._points.decode_lines(data))
+                case Topic.INCIDENTS:
+                    self._view.add_incident(decode_incident(data))
 
     def _run(self) -> None:
         while not self._stopping.is_set():
@@ -71,53 +71,27 @@ class Follower:
             except UnavailableError as error:
                 log.warning("the console waits: %s", error)
                 metrics.RETRIES.labels("console").inc()
-                self._stopping.wait(2)
+                self._stopping.wait(_RETRY_S)
 
     def _follow(self, consumer: Any) -> None:
-        takers = {
-            Topic.SCORER_STATE: self._take_state,
-            Topic.SCORES: self._take_results,
-            Topic.INCIDENTS: self._take_incident,
-        }
-        named = {topic.named(self._settings): taker for topic, taker in takers.items()}
-        ranges = {tp: offsets for name in named for tp, offsets in whole_ranges(consumer, name).items()}
-        consumer.assign(list(ranges))
-        consumer.resume(*ranges)
-        for tp, offsets in ranges.items():
-            recent = offsets[-_RECENT_MESSAGES:] if named[tp.topic] == self._take_results else offsets
-            consumer.seek(tp, recent.start)
+        backlog = self._seek_to_backlog(consumer)
         while not self._stopping.is_set():
-            for tp, records in consumer.poll(timeout_ms=300).items():
+            for records in consumer.poll(timeout_ms=_POLL_MS).values():
                 self._heard_at = time.monotonic()
                 metrics.MESSAGES.labels("console").inc(len(records))
                 for record in records:
-                    with suppress(InputError, msgspec.MsgspecError):  # the recorder reports these
-                        named[tp.topic](record)
-            self.caught_up = self.caught_up or all(
-                consumer.position(tp) >= offsets.stop for tp, offsets in ranges.items()
-            )
+                    self.take(record)
+            if not self.has_caught_up:
+                self.has_caught_up = all(consumer.position(each) >= held.stop for each, held in backlog.items())
 
-    def _take_state(self, record: Any) -> None:
-        sensor = (record.key or b"").decode(errors="replace")
-        stored = record.value and unpack(record.value, Stored[_ScorerState], what="state", version=STATE_VERSION)
-        if status := stored and stored.state.status:
-            self.statuses[sensor] = status
-        else:
-            self.statuses.pop(sensor, None)
-            self._trends.pop(sensor, None)
-
-    def _take_results(self, record: Any) -> None:
-        for point in self._points.decode_lines(record.value or b""):
-            if not point.replay and not point.late:
-                self._trends[point.sensor].append(point)
-
-    def _take_incident(self, record: Any) -> None:
-        incident = decode_incident(record.value or b"")
-        known = self.incidents.get(incident.id)
-        if incident.replay or (known and known.progress > incident.progress):
-            return
-        self.incidents[incident.id] = incident
-        self._lead_ups.setdefault(incident.id, list(self._trends[incident.sensor]))
-        if len(self.incidents) > _MOST_INCIDENTS:
-            oldest = min(self.incidents, key=lambda name: self.incidents[name].state == "open")
-            del self.incidents[oldest], self._lead_ups[oldest]
+    def _seek_to_backlog(self, consumer: Any) -> Ranges:
+        """Start with all the states and incidents, and only the latest results. Return those offsets."""
+        backlog: Ranges = {}
+        for name, topic in self._topics_by_name.items():
+            for partition, offsets in whole_ranges(consumer, name).items():
+                backlog[partition] = offsets[-_RECENT_MESSAGES:] if topic is Topic.SCORES else offsets
+        consumer.assign(list(backlog))
+        consumer.resume(*backlog)
+        for partition, offsets in backlog.items():
+            consumer.seek(partition, offsets.start)
+        return backlog

@@ -1,1 +1,1 @@
-"""`judder demo`: a simulated fleet through a local broker and the real services."""
+"""`judder demo`: a simulated fleet in which one propeller gets worse."""

@@ -4,19 +4,21 @@ from itertools import chain, count
 
 from judder_models.registry import Assignments, Registry
 from judder_services.bus.sending import send_frames
-from judder_services.cli.output import say
 from judder_services.demo.fleet import SENSORS, live_frames, train_fleet
 from judder_services.offline.playback import paced
 from judder_services.runtime.settings import Settings
+from judder_services.runtime.terminal import say
 
-_PREFIX, _SORTIE_S = "simulated-", 1200
+_PREFIX = "simulated-"  # of the sensors' ids, so that nobody takes them for real ones
+_FLIGHT_S = 1200  # long enough to watch a warning turn into a danger on the dashboards
 
 
-def feed(settings: Settings) -> None:
-    """Each sortie starts with a new propeller on the drone that fails."""
+def feed_fleet(settings: Settings) -> None:
+    """Give the fleet a bundle if it has none, and send flight after flight. Each starts with a new propeller."""
     registry = Registry(settings.store("registry"))
-    if f"{_PREFIX}drone-*" not in Assignments(registry.events()).current:
-        registry.promote(train_fleet(), f"{_PREFIX}drone-*", "for the simulated fleet")
+    pattern = f"{_PREFIX}drone-*"
+    if pattern not in Assignments(registry.events()).current:
+        registry.promote(train_fleet(), pattern, "for the simulated fleet")
     say(f"Sending {len(SENSORS)} simulated drones until stopped.")
-    sorties = (live_frames(_SORTIE_S, prefix=_PREFIX, seed=1 + number) for number in count())
-    send_frames(paced(chain.from_iterable(sorties), 1), settings)
+    flights = (live_frames(_FLIGHT_S, prefix=_PREFIX, seed=seed) for seed in count(1))
+    send_frames(paced(chain.from_iterable(flights), speed=1), settings)

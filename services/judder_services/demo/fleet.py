@@ -6,40 +6,48 @@ from typing import TYPE_CHECKING
 
 from judder.messages.frames import Frame
 from judder.simulation import Damage, Rotor, throttle_steps
-from judder_services.cli.output import say, training_bar
 from judder_services.offline.playback import FRAME_S
+from judder_services.runtime.terminal import say, training_bar
 
 if TYPE_CHECKING:
     from judder_models.bundle import Bundle
 
-SENSORS = [f"drone-{number}" for number in range(1, 7)]
-FAILING = SENSORS[3]
-_TRAINING_S, _SHORTEST_STORY_S = 120, 40
+SENSORS = [f"drone-{number}" for number in range(1, 7)]  # few enough for one screen
+FAILING = "drone-4"
+_TRAINING_S = 120  # of flight from each drone, which visits every throttle
+_TRAINING_EPOCHS = 8  # fewer than usual, so that the demo starts soon
+_SHORTEST_FLIGHT_S = 40  # in which the damage can grow and its incident open
 
 
 def train_fleet() -> "Bundle":
+    """Return one bundle for all the drones, learnt from a healthy flight of each."""
     from judder_models.networks.optimisation import Schedule
     from judder_models.training.corpus import Material
     from judder_models.training.trainer import train
 
     say(f"Training on {len(SENSORS)} healthy drones. All data in this demo is simulated.")
-    flights = [Rotor(unit).run(_TRAINING_S, throttle_steps(_TRAINING_S, seed=unit)) for unit in range(len(SENSORS))]
-    materials = [Material(name, [flight].copy, name) for name, flight in zip(SENSORS, flights, strict=True)]
+    sources = []
+    for unit, name in enumerate(SENSORS):
+        frames = [Rotor(unit).run(_TRAINING_S, throttle_steps(_TRAINING_S, seed=unit))]
+        sources.append(Material(name, frames.copy, group=name))
     with training_bar() as progress:
-        return train(materials, schedule=Schedule(epochs=8), progress=progress)
+        return train(sources, schedule=Schedule(epochs=_TRAINING_EPOCHS), progress=progress)
 
 
-def pace_for(seconds: float) -> float:
-    """A short demo tells the same story faster."""
-    return max(1.0, _SHORTEST_STORY_S / seconds)
+def speed_for(seconds: float) -> float:
+    """Return how many times real time a demo of this length plays at. A short one plays a whole flight faster."""
+    return max(1.0, _SHORTEST_FLIGHT_S / seconds)
 
 
-def live_frames(seconds: float, prefix: str = "", seed: int = 1) -> Iterator[Frame]:
-    story_s, now_ns = seconds * pace_for(seconds), time.time_ns()
+def live_frames(seconds: float, *, prefix: str = "", seed: int = 1) -> Iterator[Frame]:
+    """Yield one flight of all the drones, in order of time from now. `prefix` goes before their ids."""
+    flight_s = seconds * speed_for(seconds)
+    now_ns = time.time_ns()
     rotors = [Rotor(unit, seed=seed, sensor=prefix + name, start_ns=now_ns) for unit, name in enumerate(SENSORS)]
-    rotors[SENSORS.index(FAILING)].damage = Damage("imbalance", onset_s=story_s / 5, growth_s=story_s)
-    throttles = [throttle_steps(story_s, seed=100 * seed + unit) for unit in range(len(SENSORS))]
-    samples = round(FRAME_S * rotors[0].rate_hz)
-    for start in range(0, len(throttles[0]) - samples + 1, samples):
+    rotors[SENSORS.index(FAILING)].damage = Damage("imbalance", onset_s=flight_s / 5, growth_s=flight_s)
+    throttles = [throttle_steps(flight_s, seed=100 * seed + unit) for unit in range(len(SENSORS))]
+    frame_samples = round(FRAME_S * rotors[0].rate_hz)
+    for number in range(len(throttles[0]) // frame_samples):
+        samples = slice(number * frame_samples, (number + 1) * frame_samples)
         for rotor, throttle in zip(rotors, throttles, strict=True):
-            yield rotor.run(FRAME_S, throttle[start : start + samples])
+            yield rotor.run(FRAME_S, throttle[samples])

@@ -4,7 +4,8 @@ import os
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
+from itertools import takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event
@@ -12,50 +13,42 @@ from threading import Event
 from kafka import TopicPartition
 
 from judder.errors import UnavailableError
-from judder.messages.frames import Frame
 from judder.messages.results import Result, decode_results
 from judder_services.bus import clients
 from judder_services.bus.sending import send_frames
 from judder_services.bus.topics import Topic, ensure_topics
-from judder_services.cli.output import say
 from judder_services.demo.board import Board
-from judder_services.demo.fleet import FAILING, live_frames, pace_for, train_fleet
+from judder_services.demo.fleet import FAILING, live_frames, speed_for, train_fleet
 from judder_services.offline.playback import paced
-from judder_services.processes.broker import free_port, local_broker
-from judder_services.processes.children import JUDDER, await_ready, child
+from judder_services.processes import JUDDER, await_ready, child, free_port, local_broker
 from judder_services.runtime.settings import Settings
+from judder_services.runtime.terminal import say
 
-_QUIET_S = 2.5
+_SERVICES = ("features", "scorer", "archiver", "console")
+_QUIET_S = 2.5  # without a result after the last frame, when all are taken to be in
+_POLL_MS = 200  # between two redraws of the board
 
 
 def run_demo(seconds: float) -> None:
-    began, port, probe_port = time.monotonic(), free_port(), free_port()
-    # The user's own settings must not lead simulated data to a real broker or database.
-    for name in [name for name in os.environ if name.upper().startswith("JUDDER_")]:
-        del os.environ[name]
-    os.environ.update(JUDDER_BROKERS=f"127.0.0.1:{port}", JUDDER_PARTITIONS="2", JUDDER_SESSION_TIMEOUT_S="6")
-    os.environ["JUDDER_CHECKPOINT_S"] = "1"
-    settings = Settings()
+    """Train, start the services, and stream for this long. The user's own settings play no part."""
+    began_at = time.monotonic()
     with ExitStack() as stack:
-        stack.enter_context(local_broker(port))
-        bundle = Path(stack.enter_context(TemporaryDirectory(prefix="judder-demo-")))
-        train_fleet().save(bundle)
-        os.environ["JUDDER_ARCHIVE"] = str(bundle / "archive")
+        broker_port = free_port()
+        stack.enter_context(local_broker(broker_port))
+        folder = Path(stack.enter_context(TemporaryDirectory(prefix="judder-demo-")))
+        train_fleet().save(folder)
+        settings = Settings(
+            brokers=f"127.0.0.1:{broker_port}",
+            archive=str(folder / "archive"),
+            partitions=2,
+            session_timeout_s=6,  # the local broker takes half of it to let a worker join
+            checkpoint_s=1,  # the console learns of a sensor only with a checkpoint
+        )
         say("Starting the services.")
-        command = [
-            *JUDDER,
-            "serve",
-            "features",
-            "scorer",
-            "archiver",
-            "console",
-            f"--model={bundle}",
-            f"--port={probe_port}",
-        ]
-        await_ready(stack.enter_context(child(command)), probe_port)
-        say(f"The console is at http://127.0.0.1:{probe_port}/ while the demo runs.")
+        console_port = stack.enter_context(_running_services(settings, folder))
+        say(f"The console is at http://127.0.0.1:{console_port}/ while the demo runs.")
         say(f"Streaming for {seconds:g} s. The propeller of {FAILING} will slowly lose its balance.")
-        board = stack.enter_context(Board(began))
+        board = stack.enter_context(Board(began_at))
         for results in _stream(seconds, settings):
             board.show(results)
     board.summarise()
@@ -63,24 +56,34 @@ def run_demo(seconds: float) -> None:
         raise UnavailableError("the services gave no results")
 
 
+@contextmanager
+def _running_services(settings: Settings, bundle_folder: Path) -> Iterator[int]:
+    """Run the services in a child process, and give its port once it is ready."""
+    # The user's own settings must not lead simulated data to a real broker or database.
+    environment = {name: value for name, value in os.environ.items() if not name.upper().startswith("JUDDER_")}
+    for name, value in settings.model_dump(exclude_unset=True).items():
+        environment[f"JUDDER_{name.upper()}"] = str(value)
+    port = free_port()
+    command = [*JUDDER, "serve", *_SERVICES, f"--model={bundle_folder}", f"--port={port}"]
+    with child(command, env=environment) as process:
+        await_ready(process, port)
+        yield port
+
+
 def _stream(seconds: float, settings: Settings) -> Iterator[list[Result]]:
     """Send the fleet's frames, and yield the results until they stop coming."""
     cancelled = Event()
-
-    def frames() -> Iterator[Frame]:
-        for frame in paced(live_frames(seconds), pace_for(seconds)):
-            if cancelled.is_set():
-                return
-            yield frame
-
+    frames = takewhile(lambda _: not cancelled.is_set(), paced(live_frames(seconds), speed_for(seconds)))
     with closing(clients.reader(settings)) as consumer, ThreadPoolExecutor(1) as pool:
         partitions = range(ensure_topics(settings).partitions)
         consumer.assign([TopicPartition(Topic.SCORES.named(settings), number) for number in partitions])
-        sending, heard = pool.submit(send_frames, frames(), settings), time.monotonic()
+        sending = pool.submit(send_frames, frames, settings)
+        busy_at = time.monotonic()
         try:
-            while not sending.done() or time.monotonic() - heard < _QUIET_S:
-                records = [record for records in consumer.poll(timeout_ms=200).values() for record in records]
-                heard = time.monotonic() if records or not sending.done() else heard
+            while not sending.done() or time.monotonic() - busy_at < _QUIET_S:
+                records = [record for batch in consumer.poll(timeout_ms=_POLL_MS).values() for record in batch]
+                if records or not sending.done():
+                    busy_at = time.monotonic()
                 yield [result for record in records for result in decode_results(record.value)]
         finally:
             cancelled.set()

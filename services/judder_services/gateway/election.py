@@ -15,16 +15,20 @@ from kafka import ConsumerRebalanceListener
 
 from judder.errors import UnavailableError
 from judder_services.bus import clients
+from judder_services.bus.connection import group_options
 from judder_services.bus.topics import Topic
 from judder_services.runtime.settings import Settings
 
-_POLL_MS = 300
-_RETRY_S = 2
-_LEAVE_S = 3
+_POLL_MS = 300  # between two looks at who leads
+_RETRY_S = 2  # between an outage and the next try
+_LEAVE_S = 3  # to leave the group in, so that another gateway need not wait for the session to time out
+_JOIN_MS = 30_000  # on top of the session's timeout, for the answer to a request to join
 log = logging.getLogger(__name__)
 
 
 class _ReadingNothing(ConsumerRebalanceListener):  # type: ignore[misc]
+    """Pauses each partition that the member is given."""
+
     def __init__(self, member: Any) -> None:
         self._member = member
 
@@ -46,19 +50,16 @@ class Election:
         self.thread.start()
 
     def stop(self) -> None:
+        """Leave the group."""
         self._stopping.set()
         self.thread.join(_LEAVE_S)
 
     def _run(self) -> None:
         settings = self._settings
         session = hashlib.sha256(f"{settings.mqtt_url} {settings.mqtt_client_id}".encode()).hexdigest()[:8]
-        options = {
-            "group_id": f"{settings.topic_prefix}-gateway-{session}",
-            "auto_offset_reset": "latest",
-            "session_timeout_ms": round(settings.session_timeout_s * 1000),
-            "heartbeat_interval_ms": round(settings.heartbeat_s * 1000),
-            "request_timeout_ms": round(settings.session_timeout_s * 1000) + 30_000,
-        }
+        options = group_options(f"{settings.topic_prefix}-gateway-{session}", settings)
+        options["request_timeout_ms"] = options["session_timeout_ms"] + _JOIN_MS
+        options["auto_offset_reset"] = "latest"
         while not self._stopping.is_set():
             try:
                 with clients.reaching(settings), closing(clients.reader(settings, **options)) as member:
@@ -72,6 +73,6 @@ class Election:
         try:
             while not self._stopping.is_set():
                 member.poll(_POLL_MS)
-                self._on_result(any(place.partition == 0 for place in member.assignment()))
+                self._on_result(any(assigned.partition == 0 for assigned in member.assignment()))
         finally:
             self._on_result(False)

@@ -10,20 +10,25 @@ from paho.mqtt import client as mqtt
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
+from paho.mqtt.reasoncodes import ReasonCode
 from prometheus_client import Gauge
 
+from judder.units import DAY_S
 from judder_services.bus.clients import queued_bytes
 from judder_services.runtime.settings import Settings
 
 LARGEST_PACKET_BYTES = 32 << 20  # the broker drops a larger one; the client needs four times this to read it
 _UNACKNOWLEDGED = 256  # the broker sends no more than this, and queues the rest
 _HELD_BYTES = 16 << 20  # beyond this, the socket is not read, so the broker queues the rest
-_SESSION_S = 7 * 86_400
+_SESSION_S = 7 * DAY_S  # for which the broker queues for a gateway that is away; as long as Kafka keeps frames
+_DEFAULT_PORTS = {"mqtt": 1883, "mqtts": 8883}  # as IANA lists them
 _SUBSCRIBED = Gauge("judder_mqtt_subscribed", "1 in the gateway that holds the MQTT session.", ["client"])
 log = logging.getLogger(__name__)
 
 
 class Arrival(NamedTuple):
+    """A message, and the number of the connection that it came on."""
+
     connection: int
     message: mqtt.MQTTMessage
 
@@ -37,12 +42,13 @@ class Session:
         self._url = urlsplit(settings.mqtt_url or "")
         self._subscribed = _SUBSCRIBED.labels(settings.mqtt_client_id)
         self._is_open = False
-        self._connection = 0
+        self._connection = 0  # counts connections
         self._held_bytes = 0
         self._room = threading.Condition()
         self._client = self._new_client()
 
     def set_open(self, wanted: bool) -> None:
+        """Connect or disconnect, unless that is done already."""
         if wanted == self._is_open:
             return
         with self._room:
@@ -72,12 +78,12 @@ class Session:
         client.username_pw_set(settings.mqtt_username, settings.mqtt_password.get_secret_value() or None)
         if self._url.scheme == "mqtts":
             client.tls_set(str(settings.mqtt_ca_file) if settings.mqtt_ca_file else None)
-        client.on_connect = lambda _, __, ___, reason, ____: self._on_connect(reason)
-        client.on_subscribe = lambda _, __, ___, reasons, ____: self._subscribed.set(not reasons[0].is_failure)
-        client.on_disconnect = lambda *_: self._subscribed.set(0)
-        client.on_connect_fail = lambda *_: log.warning("cannot reach the MQTT broker at %s", self._url.hostname)
-        client.on_message = lambda _, __, message: self._on_message(message)
-        client.reconnect_delay_set(1, 5)
+        client.on_connect = self._on_connect
+        client.on_connect_fail = self._on_connect_fail
+        client.on_subscribe = self._on_subscribe
+        client.on_disconnect = self._on_disconnect
+        client.on_message = self._on_message
+        client.reconnect_delay_set(min_delay=1, max_delay=5)
         return client
 
     def _connect(self) -> None:
@@ -85,18 +91,27 @@ class Session:
         terms.SessionExpiryInterval = _SESSION_S
         terms.ReceiveMaximum = _UNACKNOWLEDGED
         terms.MaximumPacketSize = LARGEST_PACKET_BYTES
-        port = self._url.port or (8883 if self._url.scheme == "mqtts" else 1883)
+        port = self._url.port or _DEFAULT_PORTS[self._url.scheme]
         self._client.connect_async(self._url.hostname or "", port, clean_start=False, properties=terms)
         self._client.loop_start()
 
-    def _on_connect(self, reason: Any) -> None:
+    def _on_connect(self, client: mqtt.Client, userdata: Any, flags: Any, reason: ReasonCode, properties: Any) -> None:
         self._connection += 1
         if reason.is_failure:
             log.error("the MQTT broker refuses the gateway: %s", reason)
         else:
-            self._client.subscribe(self._settings.mqtt_topic, qos=1)
+            client.subscribe(self._settings.mqtt_topic, qos=1)
 
-    def _on_message(self, message: mqtt.MQTTMessage) -> None:
+    def _on_connect_fail(self, client: mqtt.Client, userdata: Any) -> None:
+        log.warning("cannot reach the MQTT broker at %s", self._url.hostname)
+
+    def _on_subscribe(self, client: mqtt.Client, userdata: Any, mid: int, reasons: list[ReasonCode], _: Any) -> None:
+        self._subscribed.set(not reasons[0].is_failure)
+
+    def _on_disconnect(self, *_: Any) -> None:
+        self._subscribed.set(0)
+
+    def _on_message(self, client: mqtt.Client, userdata: Any, message: mqtt.MQTTMessage) -> None:
         with self._room:
             if not self._is_open:  # unacknowledged, it goes to the next gateway
                 return

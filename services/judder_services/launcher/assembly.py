@@ -1,18 +1,25 @@
 """Builds the services that `judder serve` names, importing only what they need."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from prometheus_client import REGISTRY
 
 from judder.errors import InputError
 from judder_services.bus.service import Service
 from judder_services.runtime.settings import Settings
+from judder_services.runtime.tuning import set_scoring_threads
 from judder_services.runtime.web import WebService
+
+if TYPE_CHECKING:
+    from judder_services.runtime.bundles import Bundles
+    from judder_services.scorer.service import ScorerService
 
 SERVICES = ("gateway", "features", "scorer", "recorder", "archiver", "console")
 
 
-def assemble(names: set[str], settings: Settings, model: Path | None) -> list[Service | WebService]:
+def assemble(names: set[str], settings: Settings, bundle_folder: Path | None) -> list[Service | WebService]:
+    """Return the named services. `bundle_folder` serves every sensor, in place of the registry."""
     if unknown := names - set(SERVICES):
         raise InputError(f"no service is called {min(unknown)!r}; choose from {', '.join(SERVICES)}")
     services: list[Service | WebService] = []
@@ -33,54 +40,47 @@ def assemble(names: set[str], settings: Settings, model: Path | None) -> list[Se
 
         services.append(ArchiverService(settings))
     if names & {"features", "scorer"}:
-        services.append(_pipeline(names, settings, model))
+        services.append(_pipeline(names, settings, bundle_folder))
     return services
 
 
-def _pipeline(names: set[str], settings: Settings, model: Path | None) -> Service:
-    from judder_models.bundle import Bundle
-    from judder_models.registry import Registry
+def _pipeline(names: set[str], settings: Settings, bundle_folder: Path | None) -> Service:
+    """Return the features service, the scorer, or the first with the second as its next stage."""
     from judder_services.features.service import FeaturesService
-    from judder_services.runtime.bundles import Bundles
-    from judder_services.runtime.registry_watch import RegistryBundles, RegistryCache
+    from judder_services.launcher.warm_up import compile_kernels
 
-    scoring, scorer = "scorer" in names, None
-    if model or not settings.registry:
-        bundles = Bundles(Bundle.load(model) if model else None, scoring=scoring)
-    else:
-        registry = Registry(settings.store("registry"))
-        bundles = watched = RegistryBundles(registry, RegistryCache(registry.store.identity), scoring=scoring)
-        watched.watch(settings.registry_poll_s)
-    _warm_up(scoring=scoring)
-    if scoring:
-        import torch
-
-        from judder_services.scorer.service import ScorerService
-
-        torch.set_num_threads(settings.threads)
-        scorer = ScorerService(settings, bundles.model)
-        REGISTRY.register(scorer.fleet)
+    scoring = "scorer" in names
+    bundles = _bundles(settings, bundle_folder, scoring=scoring)
+    compile_kernels(scoring=scoring)
+    scorer = _scorer(settings, bundles) if scoring else None
     if scorer and "features" not in names:
         return scorer
-    features = FeaturesService(settings, bundles, scorer)
-    REGISTRY.register(features.ledger)
+    features = FeaturesService(settings, bundles, next_stage=scorer)
+    REGISTRY.register(features.frame_counts)
     return features
 
 
-def _warm_up(*, scoring: bool) -> None:
-    """Compile the kernels now: doing it after joining the group would look like a dead worker."""
-    import numpy as np
+def _bundles(settings: Settings, bundle_folder: Path | None, *, scoring: bool) -> "Bundles":
+    from judder_models.bundle import Bundle
+    from judder_models.registry import Registry
+    from judder_services.runtime.bundles import Bundles
+    from judder_services.runtime.registry_cache import RegistryCache
+    from judder_services.runtime.registry_watch import RegistryBundles
 
-    from judder.messages.frames import Frame
-    from judder.windowing.features import features_of
-    from judder.windowing.profile import Profile
+    if bundle_folder:
+        return Bundles(Bundle.load(bundle_folder), scoring=scoring)
+    if not settings.registry:
+        return Bundles(None, scoring=scoring)
+    registry = Registry(settings.store("registry"))
+    bundles = RegistryBundles(registry, RegistryCache(registry.store.identity), scoring=scoring)
+    bundles.watch(settings.registry_poll_s)
+    return bundles
 
-    noise = np.random.default_rng(0).normal(size=(3, 4096)).astype(np.float32)
-    frame = Frame("warm-up", 0, 0, 800.0, "xyz", noise, {"rpm": 500.0})  # slow enough to need the long view
-    (features,) = features_of([frame], Profile.for_rate(800.0, "xyz"))
-    if scoring:
-        from judder_models.detectors.default.warming import warm_up
-        from judder_models.networks.autoencoder import Autoencoder
 
-        warm_up(features[-1])
-        Autoencoder(3).misfit(features, [[] for _ in features])
+def _scorer(settings: Settings, bundles: "Bundles") -> "ScorerService":
+    from judder_services.scorer.service import ScorerService
+
+    set_scoring_threads(settings.threads)
+    scorer = ScorerService(settings, bundles.model)
+    REGISTRY.register(scorer.fleet)
+    return scorer

@@ -1,46 +1,83 @@
 """Results, incidents and notices as InfluxDB points. Tags and time identify a point, so a repeat overwrites it."""
 
-from typing import Any
-
 from influxdb_client.client.write.point import Point
 
-from judder.messages.results import Incident, Notice, Result
+from judder.messages.results import Episode, Incident, Notice, Result
 
-_EPISODE_FIELDS = ("id", "state", "opened_ns", "end_ns", "reason", "model")
+_Fields = dict[str, str | float | None]  # a field that is None is left out
 
 
 def result_line(result: Result) -> str:
-    fields: dict[str, Any] = {name: getattr(result, name) for name in ("score", "novelty", "verdict", "alarm", "model")}
-    for name in "reason", "incident", "level", "notice":
-        fields[name] = getattr(result, name) or ""  # an absent field would not overwrite
-    fields |= {"shaft_hz": result.shaft_hz, "zone": result.zone}
-    for name in "rms_ms2", "peak_ms2", "crest", "velocity_mm_s":
-        fields |= {
-            f"{name}_{axis}": value for axis, value in zip(result.axes, getattr(result, name) or (), strict=False)
-        }
-    fields |= {f"octave_{top_hz}": rms for top_hz, rms in result.octaves_ms2.items()}
+    """Return a result in line protocol."""
+    fields: _Fields = {
+        "score": result.score,
+        "novelty": result.novelty,
+        "verdict": result.verdict,
+        "alarm": result.alarm,
+        "model": result.model,
+        # These are written even if empty, since an absent field would not overwrite an earlier one.
+        "reason": result.reason or "",
+        "incident": result.incident or "",
+        "level": result.level or "",
+        "notice": result.notice or "",
+        "shaft_hz": result.shaft_hz,
+        "zone": result.zone,
+        "lost_samples": result.lost_samples,
+        "glitches": result.glitches,
+        "end_ns": result.end_ns,
+    }
+    fields |= _by_axis("rms_ms2", result.axes, result.rms_ms2)
+    fields |= _by_axis("peak_ms2", result.axes, result.peak_ms2)
+    fields |= _by_axis("crest", result.axes, result.crest)
+    fields |= _by_axis("velocity_mm_s", result.axes, result.velocity_mm_s or [])
+    fields |= {f"octave_{top_hz}": rms_ms2 for top_hz, rms_ms2 in result.octaves_ms2.items()}
     fields |= {f"condition_{name}": value for name, value in result.conditions.items()}
-    fields |= {"lost_samples": result.lost_samples, "glitches": result.glitches, "end_ns": result.end_ns}
-    if impact := result.impact:
-        fields |= {"impact_ms2": impact.peak_ms2, "impact_ns": result.start_ns + round(impact.after_s * 1e9)}
+    if result.impact:
+        fields["impact_ms2"] = result.impact.peak_ms2
+        fields["impact_ns"] = result.start_ns + round(result.impact.after_s * 1e9)
     return _line("results", result, fields)
 
 
 def incident_line(incident: Incident) -> str:
-    names = *_EPISODE_FIELDS, "level", "peak_score", "latest_score", "latest_reason"
-    fields = {name: getattr(incident, name) for name in names}
+    """Return an incident in line protocol."""
+    fields = _episode_fields(incident) | {
+        "level": incident.level,
+        "peak_score": incident.peak_score,
+        "latest_score": incident.latest_score,
+        "latest_reason": incident.latest_reason,
+    }
     if incident.diagnosis:
-        fields |= {"diagnosis": incident.diagnosis.label, "confidence": incident.diagnosis.confidence}
+        fields["diagnosis"] = incident.diagnosis.label
+        fields["confidence"] = incident.diagnosis.confidence
     return _line("incidents", incident, fields)
 
 
 def notice_line(notice: Notice) -> str:
-    return _line("notices", notice, {name: getattr(notice, name) for name in (*_EPISODE_FIELDS, "peak_novelty")})
+    """Return a notice in line protocol."""
+    return _line("notices", notice, _episode_fields(notice) | {"peak_novelty": notice.peak_novelty})
 
 
-def _line(measurement: str, message: Result | Incident | Notice, fields: dict[str, Any]) -> str:
-    point = Point(f"replayed_{measurement}" if message.replay and not message.overwrite else measurement)
-    point.tag("sensor", message.sensor).time(message.start_ns)
-    for name, value in (fields | {"late": message.late}).items():
+def _by_axis(name: str, axes: str, values: list[float]) -> _Fields:
+    return {f"{name}_{axis}": value for axis, value in zip(axes, values, strict=False)}
+
+
+def _episode_fields(episode: Episode) -> _Fields:
+    return {
+        "id": episode.id,
+        "state": episode.state,
+        "opened_ns": episode.opened_ns,
+        "end_ns": episode.end_ns,
+        "reason": episode.reason,
+        "model": episode.model,
+    }
+
+
+def _line(measurement: str, message: Result | Episode, fields: _Fields) -> str:
+    is_kept_apart = message.replay and not message.overwrite
+    point = Point(f"replayed_{measurement}" if is_kept_apart else measurement)
+    point.tag("sensor", message.sensor)
+    point.time(message.start_ns)
+    point.field("late", message.late)
+    for name, value in fields.items():
         point.field(name, value)
     return str(point.to_line_protocol())

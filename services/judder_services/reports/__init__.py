@@ -1,1 +1,1 @@
-"""The HTML report, and the plots that the console shares with it."""
+"""The HTML report of `score` and `replay`, and the pictures that the console shares with it."""

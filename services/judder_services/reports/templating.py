@@ -2,10 +2,16 @@
 
 import base64
 
-from jinja2 import BaseLoader, Environment, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 
-def environment(loader: BaseLoader) -> Environment:
+def templates_of(*packages: str) -> Environment:
+    """Return the templates in these packages' folders `templates`. The filter `png` turns a picture into a URL."""
+    loader = ChoiceLoader([PackageLoader(package) for package in packages])
     templates = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
-    templates.filters["png"] = lambda data: f"data:image/png;base64,{base64.b64encode(data).decode()}"
+    templates.filters["png"] = _data_url
     return templates
+
+
+def _data_url(png: bytes) -> str:
+    return f"data:image/png;base64,{base64.b64encode(png).decode()}"

@@ -12,12 +12,14 @@ PARTITIONS = Gauge("judder_partitions", "Partitions of a service's inputs.", _BY
 WORKED = Gauge("judder_partitions_worked", "Those that this worker holds, and hears from Kafka on.", _BY_SERVICE)
 WEAK_TOPICS = Gauge("judder_weak_topics", "Topics with fewer partitions or replicas than they should have.")
 STATES = Gauge("judder_states_in_memory", "Sensor states that are not parked.", _BY_SERVICE)
+# Buckets are in seconds, and reach from a live stream to a backlog.
 LATENCY = Histogram(
     "judder_latency_seconds",
     "From the sending of a batch's oldest message to the end of its processing.",
     _BY_SERVICE,
     buckets=(0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 600),
 )
+# Buckets are in seconds, and finest where a full batch lies.
 PROCESSING = Histogram(
     "judder_processing_seconds",
     "From a batch's arrival at the worker to the end of its processing.",

@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic import Field, FilePath, SecretStr, ValidationError, field_validator
 from pydantic_settings import (
     BaseSettings,
+    EnvSettingsSource,
     PydanticBaseSettingsSource,
     SecretsSettingsSource,
     SettingsConfigDict,
     TomlConfigSettingsSource,
 )
+from typing_extensions import override
 
 from judder.errors import InputError
 
@@ -21,6 +23,8 @@ if TYPE_CHECKING:
 
 
 class Settings(BaseSettings):
+    """Made directly, it has its arguments and the defaults. Only `load_settings` looks at the outside world."""
+
     model_config = SettingsConfigDict(env_prefix="JUDDER_", env_ignore_empty=True, use_attribute_docstrings=True)
 
     brokers: str = Field(default="127.0.0.1:9092", pattern=r"^[^,\s/]+:\d{1,5}(,[^,\s/]+:\d{1,5})*$")
@@ -125,21 +129,21 @@ class Settings(BaseSettings):
             raise ValueError("it holds a line break or another control character")
         return SecretStr(secret)
 
-    @property
-    def heartbeat_s(self) -> float:
-        return min(1.0, self.session_timeout_s / 4)
-
     def secrets(self) -> list[str]:
+        """Return the value of each secret that is set, so that the log can hide it."""
         return [value.get_secret_value() for _, value in self if isinstance(value, SecretStr) and value]
 
     def store(self, name: Literal["registry", "archive"]) -> "Store":
+        """Open the registry's or the archive's store, or raise an `InputError` that says how to set it."""
         from judder.storage import Store
 
-        if not (url := getattr(self, name)):
+        url = self.registry if name == "registry" else self.archive
+        if not url:
             raise InputError(f"this needs the {name}: give --{name} or set JUDDER_{name.upper()}")
         return Store(url)
 
     @classmethod
+    @override
     def settings_customise_sources(
         cls,
         settings_cls: type[BaseSettings],
@@ -148,22 +152,26 @@ class Settings(BaseSettings):
         dotenv_settings: PydanticBaseSettingsSource,
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
-        secrets = SecretsSettingsSource(settings_cls, os.environ.get("JUDDER_SECRETS_DIR"))
-        return (
-            init_settings,
-            env_settings,
-            secrets,
-            TomlConfigSettingsSource(settings_cls, os.environ.get("JUDDER_CONFIG")),
-        )
+        return (init_settings,)
 
 
-def load_settings(**flags: Any) -> Settings:
-    """Flags that are None were not given."""
-    if (config := os.environ.get("JUDDER_CONFIG")) and not Path(config).is_file():
+def load_settings(config: Path | None = None, **flags: Any) -> Settings:
+    """Return the user's settings, or raise an `InputError`. `config` is a TOML file; a flag of None was not given."""
+    values = _read_toml(config) if config else {}
+    values |= SecretsSettingsSource(Settings, os.environ.get("JUDDER_SECRETS_DIR"))()
+    values |= EnvSettingsSource(Settings)()
+    values |= {name: value for name, value in flags.items() if value is not None}
+    try:
+        return Settings(**values)
+    except ValidationError as error:
+        causes = (f"setting {problem['loc'][0]}: {problem['msg']}" for problem in error.errors())
+        raise InputError("; ".join(causes)) from None  # pydantic's own text quotes the values, which may be secret
+
+
+def _read_toml(config: Path) -> dict[str, Any]:
+    if not config.is_file():
         raise InputError(f"{config}: there is no such settings file")
     try:
-        return Settings(**{name: value for name, value in flags.items() if value is not None})
-    except ValidationError as error:
-        raise InputError("; ".join(f"setting {e['loc'][0]}: {e['msg']}" for e in error.errors())) from None
+        return TomlConfigSettingsSource(Settings, config)()
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{config}: not valid TOML: {error}") from error

@@ -3,22 +3,23 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby, takewhile
+from itertools import takewhile
+from typing import NamedTuple
 
-import msgspec
+from typing_extensions import override
 
 from judder.errors import InputError
-from judder.messages.features import Features
-from judder.messages.readings import Reading
-from judder.messages.results import Incident, Notice, Result, Start, encode_lines
-from judder.windowing.decoding import decode_features
+from judder.messages.features import Features, FeaturesMessage, Retirement
+from judder.messages.results import Result, Start, encode_lines
+from judder.windowing.decoding import decode_features_or_retirement
 from judder.windowing.features import BATCH_WINDOWS
 from judder.windowing.profile import Profile
 from judder_models.scoring.scorer import Model, score
 from judder_models.scoring.tracks import Message, Track
+from judder_services.bus.announcing import announcement
 from judder_services.bus.interface import Output, Record
-from judder_services.bus.service import Service
-from judder_services.bus.state import Key, StateStore, key_of
+from judder_services.bus.service import Assignment, Service
+from judder_services.bus.state import StateKey, StateStore
 from judder_services.bus.topics import Topic
 from judder_services.runtime.settings import Settings
 from judder_services.scorer.fleet import Fleet
@@ -26,122 +27,158 @@ from judder_services.scorer.state import SENSORS, SensorState
 from judder_services.scorer.status import Status
 
 _PAUSE_S = 10.0  # with no window for this long, a reading is sent as it stands; a burst must not wait for the next
-_TOPICS = {Incident: Topic.INCIDENTS, Notice: Topic.NOTICES, Reading: Topic.READINGS, Start: Topic.STARTS}
+
+
+class _Waiting(NamedTuple):
+    """A window that is still to be scored."""
+
+    key: StateKey
+    features: Features
 
 
 class ScorerService(Service):
+    """It reads the topic of features, or is handed them by the features service of the same worker."""
+
     name = "scorer"
     inputs = (Topic.FEATURES,)
     shows_fleet = True
 
-    def __init__(self, settings: Settings, models: Callable[[str | None], Model | None]) -> None:
-        self.fleet, self._models = Fleet(settings), models
-        self._states = StateStore(SENSORS, settings, self._loaded, keeps=lambda key: self.fleet.is_wanted(key[1]))
-        self._heard_at: dict[Key, float] = {}  # of sensors with a reading to send, the longest silent first
+    def __init__(self, settings: Settings, model_of: Callable[[str | None], Model | None]) -> None:
+        """`model_of` takes a bundle's id."""
+        self.fleet = Fleet(settings)
+        self._model_of = model_of
+        self._states = StateStore(
+            SENSORS, settings, on_load=self._on_load, never_expires=lambda key: self.fleet.has_alert_for(key.name)
+        )
+        self._heard_at: dict[StateKey, float] = {}  # of sensors with a reading to send, the longest silent first
         self.stores = [self._states]
 
-    def release(self) -> None:
+    @override
+    def assign(self, assignment: Assignment) -> None:
         self.fleet.statuses = {}
         self._heard_at = {}
 
+    @override
     def process(self, records: Sequence[Record]) -> Iterator[Output]:
-        batch = []
+        messages = []
         for record in records:
             try:
-                item = decode_features(record.value or b"", self._profile_of)
-                batch.append((key_of(record.partition, item.window.sensor, item.window.replay), item))
+                messages.append(self._decode(record))
             except InputError as error:
                 yield self.reject(record, error)
-        self._states.wake(key for key, _ in batch)
-        for start in range(0, len(batch), BATCH_WINDOWS):
-            yield from self.take(batch[start : start + BATCH_WINDOWS])
+        self._states.prefetch(key for key, _ in messages)
+        for start in range(0, len(messages), BATCH_WINDOWS):
+            yield from self.take(messages[start : start + BATCH_WINDOWS])
         yield from self.send_paused_readings()
 
+    def take(self, batch: Sequence[tuple[StateKey, FeaturesMessage]]) -> list[Output]:
+        """Score windows and retire sensors, in order, and return what is to be sent."""
+        outputs = self._announce_new_sensors(batch)
+        waiting: list[_Waiting] = []
+        for key, message in batch:
+            if not self._advance(key, message):
+                continue
+            if isinstance(message, Retirement):
+                outputs += self._score(waiting)
+                waiting = []
+                outputs += self._retire(key)
+            else:
+                waiting.append(_Waiting(key, message))
+        return outputs + self._score(waiting)
+
     def send_paused_readings(self) -> list[Output]:
+        """Return the unsent readings of the sensors that have paused."""
         due_at = time.monotonic() - _PAUSE_S
         paused = list(takewhile(lambda key: self._heard_at[key] < due_at, self._heard_at))
-        self._states.wake(paused)
+        self._states.prefetch(paused)
         outputs = []
         for key in paused:
             del self._heard_at[key]
-            outputs += [_announced(message, key[0]) for message in self._states.change(key).track.pause()]
+            unsent = self._states.change(key).track.pause()
+            outputs += [announcement(message, key.partition) for message in unsent]
         return outputs
 
-    def _profile_of(self, bundle: str | None) -> Profile | None:
-        model = self._models(bundle)
+    def _decode(self, record: Record) -> tuple[StateKey, FeaturesMessage]:
+        message = decode_features_or_retirement(record.value or b"", self._profile_of)
+        if isinstance(message, Retirement):
+            return StateKey.of_sensor(record.partition, message.sensor), message
+        return StateKey.of_sensor(record.partition, message.window.sensor, message.window.replay), message
+
+    def _profile_of(self, bundle_id: str | None) -> Profile | None:
+        model = self._model_of(bundle_id)
         return model.profile if model else None
 
-    def take(self, batch: list[tuple[Key, Features]]) -> list[Output]:
-        outputs = self._starts(batch)
-        for retires, run in groupby(filter(self._is_new, batch), lambda keyed: keyed[1].window.retires):
-            keyed = list(run)
-            outputs += [output for key, _ in keyed for output in self._retire(key)] if retires else self._score(keyed)
-        return outputs
+    def _announce_new_sensors(self, batch: Sequence[tuple[StateKey, FeaturesMessage]]) -> list[Output]:
+        """Return a `Start` for each live sensor that has no state."""
+        starts: dict[StateKey, Start] = {}
+        for key, message in batch:
+            if key in starts or self._states.peek(key) is not None:
+                continue
+            if isinstance(message, Retirement):
+                starts[key] = Start(sensor=message.sensor, start_ns=message.at_ns)
+            elif not message.window.replay:
+                starts[key] = Start(sensor=message.window.sensor, start_ns=message.window.start_ns)
+        return [announcement(start, key.partition) for key, start in starts.items()]
 
-    def _starts(self, batch: list[tuple[Key, Features]]) -> list[Output]:
-        """Announce the live sensors that have no state."""
-        firsts = {key: item.window for key, item in reversed(batch) if not item.window.replay}
-        return [
-            _announced(Start(sensor=window.sensor, start_ns=window.start_ns), key[0])
-            for key, window in firsts.items()
-            if self._states.peek(key) is None
-        ]
-
-    def _is_new(self, keyed: tuple[Key, Features]) -> bool:
-        """The features service repeats some windows after a restart."""
-        known, position = self._states.peek(keyed[0]), (keyed[1].window.epoch, keyed[1].window.index)
+    def _advance(self, key: StateKey, message: FeaturesMessage) -> bool:
+        """Note a message in its sensor's state. Return false for one that is repeated after a restart."""
+        numbered = message.window if isinstance(message, Features) else message
+        position = (numbered.epoch, numbered.index)
+        known = self._states.peek(key)
         if known and position <= known.applied:
             return False
-        self._states.change(keyed[0]).applied = position
+        self._states.change(key).applied = position
         return True
 
-    def _score(self, keyed: list[tuple[Key, Features]]) -> list[Output]:
-        states = [self._states.change(key) for key, _ in keyed]
+    def _score(self, waiting: Sequence[_Waiting]) -> list[Output]:
+        if not waiting:
+            return []
         tracks = []
         messages: list[Message] = []
-        for state, (_, item) in zip(states, keyed, strict=True):
-            if state.replay != item.window.replay:
+        for key, item in waiting:
+            state = self._states.change(key)
+            if state.replay != item.window.replay:  # each run of a replay starts afresh
                 messages += state.track.pause()
                 state.replay = item.window.replay
                 state.track = Track()
             tracks.append(state.track)
-        features = [item for _, item in keyed]
-        scored = score(features, tracks, [self._models(item.window.model) for item in features])
-
-        now_s = time.time()
-        partitions = {}
-        by_partition: dict[int, list[Result]] = defaultdict(list)
-        for (key, _), state, result in zip(keyed, states, scored.results, strict=True):
-            by_partition[key[0]].append(result)
-            partitions[result.sensor] = key[0]
-            self._hear(key)
-            if not result.replay and not result.late:
-                state.status = state.status or Status(now_s, now_s)
-                state.status.note(result, now_s)
-                self.fleet.show(key[1], state.status)
+        features = [item for _, item in waiting]
+        scored = score(features, tracks, [self._model_of(item.window.model) for item in features])
         self.fleet.count(scored.results, scored.incidents)
-        outputs = [Output(Topic.SCORES, number, None, encode_lines(lines)) for number, lines in by_partition.items()]
         messages += [*scored.episodes(), *scored.readings]
-        return outputs + [_announced(message, partitions[message.sensor]) for message in messages]
 
-    def _retire(self, key: Key) -> list[Output]:
+        partition_of = {item.window.sensor: key.partition for key, item in waiting}
+        announcements = [announcement(message, partition_of[message.sensor]) for message in messages]
+        return self._publish_results([key for key, _ in waiting], scored.results) + announcements
+
+    def _publish_results(self, keys: Sequence[StateKey], results: Sequence[Result]) -> list[Output]:
+        """Bring each sensor's status up to date, and return one message of JSON Lines for each partition."""
+        now_s = time.time()
+        by_partition: dict[int, list[Result]] = defaultdict(list)
+        for key, result in zip(keys, results, strict=True):
+            by_partition[key.partition].append(result)
+            self._note_heard(key)
+            if not result.replay and not result.late:
+                state = self._states.change(key)
+                state.status = state.status or Status(first_seen_s=now_s, seen_s=now_s)
+                state.status.note(result, now_s)
+                self.fleet.show(key.name, state.status)
+        return [Output(Topic.SCORES, number, None, encode_lines(lines)) for number, lines in by_partition.items()]
+
+    def _retire(self, key: StateKey) -> list[Output]:
         state = self._states.change(key)
-        track = state.track
+        last_messages = state.track.close()
         state.track = Track()
         state.status = None
-        self.fleet.show(key[1], None)
-        return [_announced(message, key[0]) for message in track.close()]
+        self.fleet.show(key.name, None)
+        return [announcement(message, key.partition) for message in last_messages]
 
-    def _loaded(self, key: Key, state: SensorState | None) -> None:
-        self.fleet.show(key[1], state.status if state else None)
+    def _on_load(self, key: StateKey, state: SensorState | None) -> None:
+        self.fleet.show(key.name, state.status if state else None)
         self._heard_at.pop(key, None)
         if state and state.track.has_unsent:
-            self._hear(key)
+            self._note_heard(key)
 
-    def _hear(self, key: Key) -> None:
-        self._heard_at.pop(key, None)
+    def _note_heard(self, key: StateKey) -> None:
+        self._heard_at.pop(key, None)  # so that it moves to the end
         self._heard_at[key] = time.monotonic()
-
-
-def _announced(message: Message | Start, partition: int) -> Output:
-    return Output(_TOPICS[type(message)], partition, message.sensor.encode(), msgspec.json.encode(message))

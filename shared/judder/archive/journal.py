@@ -10,7 +10,7 @@ from typing import Literal
 import msgspec
 
 from judder.errors import InputError
-from judder.messages.frames import check_name
+from judder.messages.checks import check_name
 from judder.messages.packing import unpack
 from judder.messages.results import AnyEpisode, Episode, Incident, Notice, decode_episode
 from judder.moments import ALL_TIME, Span

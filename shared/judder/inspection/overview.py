@@ -15,7 +15,8 @@ from judder.errors import InputError
 from judder.messages.frames import Frame
 from judder.recordings import Recording
 from judder.units import LARGEST_VALUE
-from judder.windowing.profile import MIN_WINDOW_SAMPLES, Profile, derive_profile
+from judder.windowing.profile import MIN_WINDOW_SAMPLES, Profile
+from judder.windowing.profile_fitting import derive_profile
 from judder.windowing.segmenter import MAX_INPUT_SAMPLES, Segmenter
 
 _LINES = 5

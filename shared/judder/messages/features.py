@@ -1,4 +1,4 @@
-"""The features message: all that a detector may know of one window."""
+"""The messages on the topic of features: all that a detector may know of one window, and a sensor's retirement."""
 
 from typing import Literal
 
@@ -6,10 +6,11 @@ import msgspec
 
 from judder.arrays import Array, Floats
 from judder.messages.frames import Replay
+from judder.units import MINUTE_S
 from judder.window_figures import Level as Level
 from judder.window_figures import Vibration as Vibration
 
-VERSION = 2
+VERSION = 2  # `windowing.features_v1` reads version 1
 DRIVES = ("rpm", "throttle")  # the conditions that say how fast a machine is told to run, the more exact first
 SCALOGRAM_STEPS = 32  # a stored scalogram counts in 1/32 of log(1 + |CWT|), about 0.27 dB
 # Late data is older than the sensor's present, and only adds to its history. Doubtful data is older too, but seems to
@@ -25,33 +26,34 @@ class Window(msgspec.Struct):
     end_ns: int
     rate_hz: float
     axes: str
-    conditions: dict[str, float] = {}
-    ranges: dict[str, tuple[float, float]] = {}  # of each condition that changed
+    conditions: dict[str, float] = {}  # the mean of each
+    ranges: dict[str, tuple[float, float]] = {}  # the lowest and the highest value of each condition that changed
     follows: bool = False  # the previous window was of the same unbroken stretch
     whole: bool = True  # false for what was left of stretches too short to fill a window
-    retires: bool = False  # no window at all, but word that the sensor is gone for good
     timing: Timing = "present"
     shared_id: bool = False  # two devices are sending under this sensor's id
-    lost_samples: int = 0
+    lost_samples: int = 0  # which are interpolated
     timed_rate_hz: float | None = None  # set where the timestamps contradict `rate_hz`
     replay: Replay | None = None
-    model: str | None = None
+    model: str | None = None  # the id of the bundle whose profile it was cut by
     epoch: int = 0  # (epoch, index) only grows for a sensor, which tells a repeated window from a new one
     index: int = 0
 
     @property
     def duration_s(self) -> float:
+        """The time that the window covers."""
         return (self.end_ns - self.start_ns) / 1e9
 
     @property
     def samples(self) -> int:
+        """The number of samples on each axis, as they arrived."""
         return max(1, round(self.duration_s * self.rate_hz))
 
     @property
     def given_shaft_hz(self) -> float | None:
         """The shaft's speed, if the condition `rpm` says that it turns."""
         rpm = self.conditions.get("rpm", 0.0)
-        return rpm / 60 if rpm > 0 else None
+        return rpm / MINUTE_S if rpm > 0 else None
 
 
 class Spectrum(msgspec.Struct):
@@ -62,6 +64,7 @@ class Spectrum(msgspec.Struct):
 
     @property
     def top_hz(self) -> float:
+        """The frequency of the last bin."""
         return self.bin_hz * (int(self.amplitudes.shape[1]) - 1)
 
 
@@ -79,8 +82,8 @@ class Features(msgspec.Struct, kw_only=True):
     window: Window
     levels: Floats  # (axes, Level)
     vibration: Floats  # (axes, Vibration)
-    velocity_band_hz: tuple[float, float] | None
-    octaves_ms2: list[float] = []  # lowest first, up to half the rate
+    velocity_band_hz: tuple[float, float] | None  # of `Level.VELOCITY_RMS`; None if that cannot be measured
+    octaves_ms2: list[float] = []  # the RMS of each octave, lowest first, up to half the rate
     glitches: int = 0  # single wild reads, which were mended before anything was measured
     fingerprint: int | None = None  # equal in two windows that hold the same samples
     repeats_itself: bool = False  # the same samples come twice within this window
@@ -92,6 +95,7 @@ class Features(msgspec.Struct, kw_only=True):
 
     @property
     def finest_spectrum(self) -> Spectrum | None:
+        """The spectrum with the narrowest bins."""
         return self.long_view.spectrum if self.long_view else self.spectrum
 
     @property
@@ -103,3 +107,16 @@ class Features(msgspec.Struct, kw_only=True):
         """Return the image of a window that is known to be whole, and to have a profile."""
         assert self.image is not None
         return self.image
+
+
+class Retirement(msgspec.Struct, kw_only=True):
+    """Tells the scorer that a sensor is gone for good. It follows the sensor's last window."""
+
+    sensor: str
+    at_ns: int  # when the request was sent
+    epoch: int  # counted with the sensor's windows, which tells a repeated retirement from a new one
+    index: int
+    v: int = VERSION
+
+
+FeaturesMessage = Features | Retirement

@@ -1,11 +1,14 @@
-"""MessagePack for structs that hold numpy arrays."""
+"""Versioned messages, and MessagePack for structs that hold numpy arrays.
+
+Every message has its format's version in the field `v`. `codec` is `msgspec.msgpack` or `msgspec.json`.
+"""
 
 from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
 
-from judder.errors import InputError
+from judder.errors import InputError, NewerFormatError
 
 _Message = TypeVar("_Message")
 
@@ -33,10 +36,14 @@ def version_of(data: bytes, *, what: str, codec: Any = msgspec.msgpack) -> int:
 
 
 def unpack(data: bytes, kind: type[_Message], *, what: str, version: int = 1, codec: Any = msgspec.msgpack) -> _Message:
-    """Decode a message of this version or an earlier one, or raise an `InputError` that calls it `what`."""
+    """Decode a message of this version or an earlier one, or raise an `InputError` that calls it `what`.
+
+    For a later version, the error is a `NewerFormatError`.
+    """
     found = version_of(data, what=what, codec=codec)
     if not 1 <= found <= version:
-        raise InputError(f"unknown {what} version {found}; this release reads up to version {version}")
+        error = NewerFormatError if found > version else InputError
+        raise error(f"unknown {what} version {found}; this release reads up to version {version}")
     return _decode(data, kind, what, codec)
 
 

@@ -31,20 +31,20 @@ class Reading(msgspec.Struct, kw_only=True):
     end_ns: int
     model: str | None
     axes: str
-    windows: dict[Verdict, int]
+    windows: dict[Verdict, int]  # how many had each verdict
     score: float | None = None
     novelty: float | None = None
     conditions: dict[str, float] = {}
     shaft_hz: float | None = None
     indicators: dict[str, Figure] = {}
-    velocity_mm_s: list[float] | None = None
+    velocity_mm_s: list[float] | None = None  # RMS, for each axis
     velocity_band_hz: tuple[float, float] | None = None
     zone: Zone | None = None
     impact: Impact | None = None  # the hardest
     spectrum: Lines | None = None  # m/s², over the whole band
     fine_spectrum: Lines | None = None  # m/s², up to 1 kHz, where `spectrum` is too coarse for the shaft
     envelope_spectrum: Lines | None = None  # in shares of the envelope's mean, up to 1 kHz; at 5 kHz or more
-    late: bool = False
+    late: bool = False  # from before the sensor's present, about which it says nothing
     replay: bool = False
     overwrite: bool = False
     v: int = 1

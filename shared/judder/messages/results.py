@@ -1,19 +1,19 @@
 """What judder says: a result for each window, an incident for faults that last, and a notice for changes that do."""
 
 import re
-from typing import Any, Literal, Self, TypeVar
+from typing import Literal, Self, TypeVar
 
 import msgspec
 
 from judder.errors import InputError
-from judder.messages.frames import check_name
+from judder.messages.checks import check_name
 from judder.messages.packing import unpack
 from judder.moments import ALL_TIME, Span
 
 Verdict = Literal["normal", "changed", "fault", "idle", "unfamiliar", "sensor_fault", "no_model"]
 JUDGED = ("normal", "changed", "fault")  # the verdicts that are about the machine
 AlarmLevel = Literal["warning", "danger"]
-Zone = Literal["A", "B", "C", "D"]
+Zone = Literal["A", "B", "C", "D"]  # of ISO 20816, from new to damaging
 
 
 class Evidence(msgspec.Struct):
@@ -28,7 +28,8 @@ class Evidence(msgspec.Struct):
     impacts_hz: float | None = None  # how often impacts repeat
 
     def __str__(self) -> str:
-        order = f" ({self.order:g}x)" if self.order and self.indicator != "1x" else ""
+        is_order_news = self.order and self.indicator != "1x"
+        order = f" ({self.order:g}x)" if is_order_news else ""
         low_hz, high_hz = self.band_hz
         rise = f"{self.rise_db:.1f} dB over baseline on axis {self.axis} at {low_hz:.0f} to {high_hz:.0f} Hz"
         cause = f", likely {self.cause}" if self.cause else ""
@@ -63,20 +64,20 @@ class Diagnosis(msgspec.Struct):
 
 
 class Result(msgspec.Struct, kw_only=True):
-    """The lists have one figure for each letter of `axes`."""
+    """What judder says of one window. The lists have one figure for each letter of `axes`."""
 
     sensor: str
     start_ns: int
     end_ns: int
-    score: float | None
-    novelty: float | None
+    score: float | None  # how much worse the machine is, where 1 is the limit; None if it was not judged
+    novelty: float | None  # how different it is, where 1 is the limit
     verdict: Verdict
-    alarm: bool = False
-    model: str | None
+    alarm: bool = False  # an incident is open
+    model: str | None  # the bundle's id
     reason: str | None = None
     evidence: Evidence | None = None
     regions: tuple[Region, ...] = ()
-    incident: str | None = None
+    incident: str | None = None  # the open one's id
     level: AlarmLevel | None = None  # of the open incident
     notice: str | None = None  # the open one's id
     rising: bool = False  # over a limit for the second window, which is not yet long enough to be a fault
@@ -105,9 +106,9 @@ class Bands(msgspec.Struct):
     """The level of each scalogram row on each axis, in dB re 1 m/s²."""
 
     axes: str
-    hz: list[float]
-    levels_db: list[list[float]]
-    baseline_db: list[list[float]] | None
+    hz: list[float]  # (rows,)
+    levels_db: list[list[float]]  # (axes, rows)
+    baseline_db: list[list[float]] | None  # likewise; None if the detector keeps no such baseline
 
 
 class Episode(msgspec.Struct, kw_only=True):
@@ -135,6 +136,7 @@ class Episode(msgspec.Struct, kw_only=True):
 
     @property
     def span(self) -> Span:
+        """From its first window to its last; while it is open, to the end of time."""
         return Span(self.start_ns, self.end_ns or ALL_TIME.end_ns)
 
     @property
@@ -173,36 +175,28 @@ AnyEpisode = TypeVar("AnyEpisode", Incident, Notice)
 encode_lines = msgspec.json.Encoder().encode_lines
 
 
-def located(message: msgspec.Struct, source: str, origin_ns: int) -> dict[str, Any]:
-    """Return a message's fields with its place in a file, instead of its sensor and its Unix times."""
-    fields = msgspec.structs.asdict(message)
-    del fields["sensor"]
-    times_s = {}
-    for name in "start", "opened", "end":
-        if f"{name}_ns" in fields:
-            unix_ns = fields.pop(f"{name}_ns")
-            times_s[f"{name}_s"] = None if unix_ns is None else round(max(0, unix_ns - origin_ns) / 1e9, 6)
-    tag = message.__struct_config__.tag
-    return ({"type": tag} if tag else {}) | times_s | {"source": source} | fields
-
-
 def decode_results(data: bytes) -> list[Result]:
+    """Decode JSON Lines of results, or raise an `InputError`."""
     return [unpack(line, Result, what="result", codec=msgspec.json) for line in data.splitlines()]
 
 
 def decode_episode(data: bytes, kind: type[AnyEpisode]) -> AnyEpisode:
+    """Decode an incident or a notice, or raise an `InputError`. Its sensor and its id are safe as file names."""
     what = kind.__name__.lower()
     episode = unpack(data, kind, what=what, codec=msgspec.json)
-    if not re.fullmatch(rf"{re.escape(check_name(episode.sensor))}-\d{{1,19}}", episode.id):  # both name files
+    check_name(episode.sensor)
+    if not re.fullmatch(rf"{re.escape(episode.sensor)}-\d{{1,19}}", episode.id):
         raise InputError(f"{episode.id[:100]!r} is not the id of any {what} of {episode.sensor}")
     return episode
 
 
+def decode_incident(data: bytes) -> Incident:
+    """Decode an incident, or raise an `InputError`."""
+    return decode_episode(data, Incident)
+
+
 def decode_start(data: bytes) -> Start:
+    """Decode a sensor's start, or raise an `InputError`."""
     start = unpack(data, Start, what="start", codec=msgspec.json)
     check_name(start.sensor)
     return start
-
-
-def decode_incident(data: bytes) -> Incident:
-    return decode_episode(data, Incident)

@@ -1,8 +1,9 @@
-"""Groups frames into runs."""
+"""Sequences of frames: grouped into runs, or cut to a span of time."""
 
 from collections.abc import Callable, Iterable, Iterator
 
 from judder.messages.frames import Frame
+from judder.moments import Span
 
 
 def group_runs(
@@ -20,3 +21,10 @@ def group_runs(
         run.append(frame)
     if run:
         yield run
+
+
+def during(frames: Iterable[Frame], span: Span) -> Iterator[Frame]:
+    """Yield the part of each frame that lies in the span."""
+    for frame in frames:
+        if part := frame.during(span):
+            yield part

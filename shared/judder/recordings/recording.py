@@ -12,7 +12,8 @@ import pyarrow as pa
 
 from judder.arrays import Array, Floats
 from judder.errors import InputError
-from judder.messages.frames import MIN_RATE_HZ, Frame, check_rate, span_ns
+from judder.messages.checks import MIN_RATE_HZ, check_rate
+from judder.messages.frames import Frame, span_ns
 from judder.recordings.clock import Clock, Piece, without_repeats
 from judder.recordings.columns import AXES, CONDITIONS, assign_roles
 from judder.recordings.formats import open_table

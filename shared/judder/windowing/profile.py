@@ -1,20 +1,16 @@
 """The profile: how a bundle wants its samples cut and transformed."""
 
 import math
-from collections import Counter
-from collections.abc import Iterable
 from typing import Annotated, NamedTuple
 
 import msgspec
-import numpy as np
 
 from judder.cycles.shape import SHORTEST_SAMPLES, CycleShape
-from judder.errors import InputError
-from judder.messages.frames import Frame
-from judder.units import LARGEST_VALUE
 
-WINDOW_S = 1.28
-MIN_WINDOW_SAMPLES, MAX_WINDOW_SAMPLES = 64, 8192
+WINDOW_S = 1.28  # the UAV paper's window: 1024 samples at 800 Hz
+MIN_WINDOW_SAMPLES = 64  # a shorter window has too few bins for a spectrum
+MAX_WINDOW_SAMPLES = 8192  # bounds the cost of one scalogram; faster sensors get shorter windows
+_CYCLE_CONTRAST = 256  # a cycle's unit lies 48 dB under the level that ends standby, so that standby still shows
 _Positive = Annotated[float, msgspec.Meta(gt=0)]
 
 
@@ -26,6 +22,8 @@ class WindowSize(NamedTuple):
 
 
 class Profile(msgspec.Struct, frozen=True):
+    """Samples are resampled to `rate_hz` and put in the order of `axes`, so that a network always sees the same."""
+
     rate_hz: _Positive
     axes: Annotated[str, msgspec.Meta(pattern="^[xyz]{1,3}$")]
     window_samples: Annotated[int, msgspec.Meta(ge=MIN_WINDOW_SAMPLES)]
@@ -43,55 +41,19 @@ class Profile(msgspec.Struct, frozen=True):
 
     @classmethod
     def for_cycles(cls, rate_hz: float, axes: str, shape: CycleShape) -> "Profile":
-        return cls(rate_hz, axes, SHORTEST_SAMPLES, SHORTEST_SAMPLES, shape.threshold_ms2 / 256, shape)
+        """Return the profile in which each cycle of this shape is one window."""
+        return cls(
+            rate_hz=rate_hz,
+            axes=axes,
+            window_samples=SHORTEST_SAMPLES,
+            hop_samples=SHORTEST_SAMPLES,
+            reference_ms2=shape.threshold_ms2 / _CYCLE_CONTRAST,
+            cycle=shape,
+        )
 
     @classmethod
     def for_rate(cls, rate_hz: float, axes: str) -> "Profile":
-        """About 1.28 s to a window, as a power of two, half overlapped: 1024 and 512 samples at 800 Hz."""
-        samples = min(max(2 ** round(math.log2(WINDOW_S * rate_hz)), MIN_WINDOW_SAMPLES), MAX_WINDOW_SAMPLES)
-        return cls(rate_hz, axes, samples, samples // 2, hides_motion=True)
-
-
-def derive_profile(frames: Iterable[Frame], *, window_samples: int | None = None) -> Profile:
-    """Fit a profile to training data: its slowest rate, common axes and level, and its bursts if they are short.
-
-    `window_samples` takes the place of the size that suits the network.
-    """
-    rate_hz, axes = math.inf, set("xyz")
-    stretches_s: Counter[float] = Counter()
-    octaves: Counter[int] = Counter()
-    speeds_hz: Counter[float] = Counter()
-    stretch_s = 0.0
-    for frame in frames:
-        rate_hz, axes = min(rate_hz, frame.rate_hz), axes & set(frame.axes)
-        if frame.first_sample == 0:
-            stretches_s[stretch_s] += 1
-        stretch_s = (frame.first_sample + frame.length) / frame.rate_hz
-        if 0 < (rpm := float(np.median(frame.conditions.get("rpm", 0.0)))) < LARGEST_VALUE:
-            speeds_hz[float(f"{rpm / 60:.2g}")] += frame.length
-        usable = np.where(np.abs(frame.samples) < LARGEST_VALUE, frame.samples, 0)
-        if (rms := float(usable.std(axis=1).max())) > 0:
-            octaves[round(math.log2(rms))] += frame.length
-    stretches_s[stretch_s] += 1
-    if not octaves:
-        raise InputError("the training data has no samples that vary")
-    if not axes:
-        raise InputError("the training recordings have no axis in common")
-
-    profile = Profile.for_rate(float(f"{rate_hz:.4g}"), "".join(sorted(axes)))
-    # Nine tenths of the recorded time must lie in stretches that hold a window.
-    burst = round(_weighted_quantile({s: s * n for s, n in stretches_s.items()}, 0.1) * rate_hz)
-    if burst < MIN_WINDOW_SAMPLES:
-        raise InputError(
-            f"the training data comes in stretches of {burst} samples; a window needs {MIN_WINDOW_SAMPLES}"
-        )
-    samples = min(window_samples or profile.window_samples, burst // 8 * 8)
-    reference = 2.0 ** _weighted_quantile({float(k): n for k, n in octaves.items()}, 0.5) / 64
-    shaft_hz = _weighted_quantile(dict(speeds_hz), 0.5) if speeds_hz else None
-    return Profile(
-        profile.rate_hz, profile.axes, samples, samples // 2, reference, hides_motion=True, shaft_hz=shaft_hz
-    )
-
-
-def _weighted_quantile(weights: dict[float, float], share: float) -> float:
-    return float(np.quantile(list(weights), share, weights=list(weights.values()), method="inverted_cdf"))
+        """Return about 1.28 s to a window, as a power of two, half overlapped: 1024 and 512 samples at 800 Hz."""
+        nearest_power_of_two = 2 ** round(math.log2(WINDOW_S * rate_hz))
+        samples = min(max(nearest_power_of_two, MIN_WINDOW_SAMPLES), MAX_WINDOW_SAMPLES)
+        return cls(rate_hz=rate_hz, axes=axes, window_samples=samples, hop_samples=samples // 2, hides_motion=True)

@@ -7,7 +7,8 @@ import numpy as np
 
 from judder.arrays import Array, Floats
 from judder.dsp.velocity import USUAL_LOWEST_HZ
-from judder.messages.features import Features, Level, Vibration
+from judder.messages.features import Features
+from judder.window_figures import Level, Vibration
 from judder.windowing.features import select_axes
 from judder.windowing.profile import Profile
 from judder_models.detectors.default.baseline import Baseline

@@ -4,7 +4,8 @@ import numpy as np
 
 from judder.arrays import Array, Floats
 from judder.dsp.jit import kernel
-from judder.messages.features import Features, Vibration
+from judder.messages.features import Features
+from judder.window_figures import Vibration
 from judder_models.measures.health import Health
 from judder_models.measures.indicators import HARMONICS, Table
 from judder_models.measures.subject import BAND_EDGES_HZ, Subject

@@ -3,8 +3,9 @@
 import numpy as np
 
 from judder.arrays import Array, Floats
-from judder.messages.features import Features, Vibration
+from judder.messages.features import Features
 from judder.messages.results import Evidence
+from judder.window_figures import Vibration
 from judder.windowing.profile import Profile
 from judder_models.detectors.default.baseline import Baseline
 from judder_models.detectors.default.conditions import Point

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from judder.errors import InputError
 from judder.recordings import Entry
-from judder.windowing.profile import derive_profile
+from judder.windowing.profile_fitting import derive_profile
 from judder_models.bundle import Bundle
 from judder_models.measures.activity import rms_limit_ms2
 from judder_models.networks.building import load_network

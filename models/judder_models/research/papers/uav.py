@@ -12,7 +12,8 @@ from judder.errors import InputError
 from judder.messages.features import Features
 from judder.recordings import Entry
 from judder.windowing.features import features_of
-from judder.windowing.profile import Profile, derive_profile
+from judder.windowing.profile import Profile
+from judder.windowing.profile_fitting import derive_profile
 from judder_models.networks.building import load_network
 from judder_models.networks.optimisation import Progress, Schedule
 from judder_models.research.augmentation import Segment
