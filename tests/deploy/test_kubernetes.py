@@ -33,7 +33,8 @@ def built(overlay):
 
 @pytest.fixture(scope="module")
 def kubectl(tmp_path_factory):
-    folder, (port, client, peer) = tmp_path_factory.mktemp("kubernetes"), (free_port() for _ in range(3))
+    folder = tmp_path_factory.mktemp("kubernetes")
+    (port, client, peer) = (free_port() for _ in range(3))
     subprocess.run([program("openssl"), "genrsa", "-out", folder / "key"], check=True, capture_output=True)
     (folder / "tokens").write_text("secret,test,1,system:masters\n")
     etcd = [f"--data-dir={folder}/etcd", f"--listen-peer-urls=http://127.0.0.1:{peer}"]
@@ -62,7 +63,8 @@ def kubectl(tmp_path_factory):
             stack.callback(stack.enter_context(child([program(name), *options], **QUIET)).kill)
         eventually(lambda: run("get", "--raw=/readyz").returncode == 0)
         assert run("apply", "-f", ROOT / "k8s/base/namespace.yaml").returncode == 0
-        run.port, run.folder = port, folder
+        run.port = port
+        run.folder = folder
         yield run
 
 
@@ -134,7 +136,8 @@ def test_compose_is_valid_and_publishes_only_on_loopback():
 
 def test_each_service_starts_as_its_manifest_says_without_root_or_a_home(cluster, influx):
     """Only addresses and mount points are replaced."""
-    documents, root = built("trial"), Path(cluster.enter_context(tempfile.TemporaryDirectory()))
+    documents = built("trial")
+    root = Path(cluster.enter_context(tempfile.TemporaryDirectory()))
     (config,) = (
         d["data"] for d in documents if d["kind"] == "ConfigMap" and d["metadata"]["name"].startswith("judder-")
     )

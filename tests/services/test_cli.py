@@ -10,7 +10,7 @@ from judder.simulation import Damage
 from judder_services.cli.app import run
 from judder_services.processes import JUDDER, child, free_port
 from judder_services.runtime.settings import Settings, load_settings
-from tests.support import flight, judder, refusal, scored, write_parquet
+from tests.support import flight, judder, judder_process, refusal, scored, write_parquet
 
 
 @pytest.fixture
@@ -19,13 +19,13 @@ def healthy(tmp_path):
 
 
 def test_train_then_score(tmp_path, healthy):
-    trained = judder(
+    trained = judder_process(
         "train", write_parquet(tmp_path / "long.parquet", flight(90, seed=1)), "--out", tmp_path / "m", "--epochs", 2
     )
     assert "800 Hz" in trained.stdout
     assert "epoch 2" in trained.stderr
     broken = write_parquet(tmp_path / "broken.parquet", flight(30, damage=Damage("cut")))
-    assert "broken.parquet" in judder("score", "--model", tmp_path / "m", broken, expect=1).stdout
+    assert "broken.parquet" in judder_process("score", "--model", tmp_path / "m", broken, expect=1).stdout
 
 
 def test_a_result_has_the_promised_fields(bundle, healthy):
@@ -89,7 +89,7 @@ def test_the_settings_file_is_named_by_a_flag_or_a_variable_and_stays_out_of_the
 
 
 def test_the_help_groups_the_commands_and_imports_nothing_heavy():
-    done = judder("--help", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    done = judder_process("--help", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     words = ["Everyday use:", "  score ", "Operating a fleet:", "  serve ", "Research:", "  reproduce "]
     assert sorted(words, key=done.stdout.index) == words
     imported = {line.rpartition(" ")[2] for line in done.stderr.splitlines()}

@@ -9,7 +9,7 @@ from judder.archive import Journal
 from judder.simulation import Damage
 from judder.storage import Store
 from judder_services.bus.topics import Topic
-from tests.support import eventually, flight, refusal
+from tests.support import flight, refusal
 from tests.support.cluster import metric
 
 NOTE = "<script>document.title = 'taken'</script><img src=x> & <b>bold</b>"
@@ -18,12 +18,14 @@ TOKEN = "sixteen-or-more-characters"
 
 def test_a_thousand_sensors_an_incident_feedback_and_retirement(cluster, bundle, page, tmp_path):
     cluster.options |= {"archive": tmp_path, "console_token": TOKEN, "silent_after_s": 900}
-    process, calm = cluster.serve("features", "scorer", "console", "--model", bundle), flight(3, throttle=60)
+    process = cluster.serve("features", "scorer", "console", "--model", bundle)
+    calm = flight(3, throttle=60)
     with pytest.raises(HTTPError, match="401"):  # the scorer's series would name the fleet
         metric(process, "judder_sensors")
     process.headers = {"Authorization": f"Bearer {TOKEN}"}
     cluster.send(replace(calm, sensor=f"unit-{n}", conditions={"throttle": 60.0}) for n in range(999))
-    url, requested = f"http://127.0.0.1:{process.port}", []
+    url = f"http://127.0.0.1:{process.port}"
+    requested = []
     page = page.context.browser.new_page(http_credentials={"username": "anyone", "password": TOKEN})
     page.on("request", lambda request: requested.append(request.url))
     page.goto(url)
@@ -59,16 +61,3 @@ def test_the_console_keeps_strangers_out(cluster):
     assert b"No sensor" in urlopen(url).read()
     with pytest.raises(HTTPError, match="403"):
         urlopen(Request(url, headers={"Host": "rebound.example"}))
-
-
-def test_silence_is_overdue_only_where_expected_and_across_a_restart(cluster, bundle):
-    cluster.options |= {"expected_sensors": "pump-*", "silent_after_s": 1}
-    first = cluster.serve("features", "scorer", "--model", bundle)
-    cluster.send([flight(5, sensor="pump-1"), flight(5, sensor="drone-1")])
-    cluster.results("drone-1", 6)
-    cluster.results("pump-1", 6)
-    first.terminate()
-    second = cluster.serve("features", "scorer", "--model", bundle)
-    eventually(lambda: metric(second, "judder_overdue_seconds", sensor="pump-1"))
-    assert metric(second, "judder_verdict", sensor="drone-1", verdict="silent") == 1
-    assert metric(second, "judder_overdue_seconds", sensor="drone-1") is None

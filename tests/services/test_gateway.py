@@ -1,3 +1,4 @@
+import asyncio
 import json
 import socket
 import subprocess
@@ -15,6 +16,8 @@ from msgspec.structs import replace
 from judder.messages.frames import Replay, encode_frame
 from judder.moments import ALL_TIME
 from judder_services.bus.topics import Topic
+from judder_services.gateway.limits import Limits, OverLimitError
+from judder_services.gateway.payloads import KeyedMessage
 from judder_services.offline.past_frames import from_topic
 from judder_services.processes import await_ready
 from tests.support import ROOT, START_NS, eventually, flight, refusal
@@ -75,7 +78,8 @@ def own_kafka(tmp_path_factory):
 
 def test_http_takes_both_encodings_and_states_its_refusals(cluster):
     cluster.options |= {"token": TOKEN, "gateway_bytes_per_s": 1000}
-    process, allowed = cluster.serve("gateway"), {"Authorization": f"Bearer {TOKEN}"}
+    process = cluster.serve("gateway")
+    allowed = {"Authorization": f"Bearer {TOKEN}"}
     assert post(process, encode_frame(FRAMES[0]))[0] == post(process, b"", Authorization="Bearer wrong")[0] == 401
     assert post(process, encode_frame(FRAMES[0]), Origin="https://elsewhere.example", **allowed)[0] == 403
     assert post(process, as_json([[1, 2], [3, None]], scale=2, dtype="i2"), **allowed) == (200, '{"accepted": 1}')
@@ -90,6 +94,9 @@ def test_http_takes_both_encodings_and_states_its_refusals(cluster):
         status, text = post(process, body, **allowed)
         assert (status, cause in text) == (413 if cause == "too large" else 400, True)
     assert [post(process, encode_frame(frame), **allowed)[0] for frame in FRAMES[:8]] == [200] * 6 + [429] * 2
+    with pytest.raises(HTTPError) as refused:
+        urlopen(Request(f"http://127.0.0.1:{process.port}/frames", encode_frame(FRAMES[8]), allowed))
+    assert refused.value.headers["Retry-After"] == "5"
     assert post(process, as_json([[1, 2]], first_sample=2), **allowed)[0] == 200
     assert len(stored(cluster)) == metric(process, "judder_messages_total") == 8
 
@@ -104,21 +111,25 @@ def test_the_example_needs_no_judder(cluster):
     assert [frame.first_sample for frame in stored(cluster)] == [0, 512]
 
 
-def test_a_client_that_obeys_retry_after_gets_large_arrays_through(cluster):
-    cluster.options["gateway_bytes_per_s"] = 10_000
-    process = cluster.serve("gateway")
+def test_a_client_that_obeys_retry_after_gets_large_arrays_through(monkeypatch):
+    def frames(count):
+        return [KeyedMessage(b"pump", bytes(8000))] * count
 
-    def array(number, frames):
-        samples = np.random.default_rng(number).integers(-99, 99, (1000, 2)).tolist()
-        return b"[%b]" % b",".join(as_json(samples, first_sample=(number * 100 + n) * 1000) for n in range(frames))
+    async def client():
+        now_s = 0.0
+        monkeypatch.setattr(asyncio.get_running_loop(), "time", lambda: now_s)
+        limits = Limits(bytes_per_s=10_000)
+        await limits.take_or_refuse(frames(60))  # more than a whole burst
+        for _ in range(2):  # a refusal uses nothing up
+            with pytest.raises(OverLimitError) as refused:
+                await limits.take_or_refuse(frames(4))
+        now_s += refused.value.retry_after_s - 1
+        with pytest.raises(OverLimitError):
+            await limits.take_or_refuse(frames(4))
+        now_s += 1
+        await limits.take_or_refuse(frames(4))
 
-    assert post(process, array(0, 60))[0] == 200  # more than a whole burst
-    with pytest.raises(HTTPError) as refused:
-        urlopen(f"http://127.0.0.1:{process.port}/frames", array(1, 4))
-    assert (refused.value.code, post(process, array(1, 4))[0]) == (429, 429)
-    time.sleep(int(refused.value.headers["Retry-After"]))
-    assert post(process, array(1, 4))[0] == 200
-    assert len(stored(cluster)) == 64
+    asyncio.run(client())
 
 
 def test_stalled_uploads_take_no_memory_and_hold_nobody_up(cluster):

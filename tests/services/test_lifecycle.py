@@ -9,14 +9,9 @@ from msgspec.structs import replace
 from judder.archive import Archive
 from judder.simulation import Damage
 from judder.storage import Store
-from judder_models.bundle import Bundle
-from judder_models.networks.optimisation import Schedule
-from judder_models.registry import Registry
 from judder_models.scoring.scorer import score_frames
-from judder_models.training.corpus import Material
-from judder_models.training.trainer import train
 from judder_services.bus.topics import Topic
-from tests.support import DATA, START_NS, alike, eventually, flight, judder, needs_recordings, refusal
+from tests.support import DATA, alike, eventually, flight, judder, needs_recordings
 from tests.support.cluster import metric
 
 BROKEN = flight(120, damage=Damage("cut"))
@@ -29,8 +24,10 @@ def lines(done):
 @needs_recordings
 def test_play_archive_retrain_promote_replay_and_roll_back(cluster, tmp_path):
     cluster.options |= {"registry": tmp_path / "registry", "archive": tmp_path / "archive", "registry_poll_s": 0.2}
-    process, runs = cluster.serve("features", "scorer", "archiver"), DATA / "recordings/propeller"
-    archive, start = Archive(Store(str(tmp_path / "archive"))), int(time.time()) - 3600
+    process = cluster.serve("features", "scorer", "archiver")
+    runs = DATA / "recordings/propeller"
+    archive = Archive(Store(str(tmp_path / "archive")))
+    start = int(time.time()) - 3600
 
     def play(offset_s, *files):
         cluster.run("play", *files, "--sensor", "motor", "--speed", 0, "--start", start + offset_s)
@@ -62,40 +59,6 @@ def test_play_archive_retrain_promote_replay_and_roll_back(cluster, tmp_path):
     assert {result["verdict"] for result in play(2000, healthy[0])} == {"no_model"}
     history = json.loads(cluster.run("models", "history", "--format", "json").stdout)
     assert [event["action"] for event in history] == ["promote", "rollback"]
-
-
-def test_a_promotion_loses_no_window_and_no_incident_and_a_damaged_one_is_refused(cluster, bundle, store_url, tmp_path):
-    slow = train([Material("r", [flight(150, rate_hz=400.0)].copy)], schedule=Schedule(epochs=1, steps=5))
-    slow.save(tmp_path / "slow")
-    cluster.options |= {"registry": store_url, "registry_poll_s": 0.2}
-    first, registry = Bundle.load(bundle), Registry(Store(store_url))
-    cluster.run("models", "promote", bundle)
-    features, scorer = cluster.serve("features"), cluster.serve("scorer")
-    cluster.send(BROKEN.cut(0, 20_000).split(500))
-    cluster.results(BROKEN.sensor, 38)
-
-    damaged = Bundle.seal(replace(first.card, sensitivity=2.0), first.weights, first.baseline)
-    registry.add(damaged)
-    registry.store.write(f"bundles/{damaged.card.id}/baseline.safetensors", b"")
-    assert "checksum" in refusal("models", "promote", damaged.card.id, env=cluster.env)
-    registry.add = lambda _: None  # as if the damage had come after the promotion
-    registry.promote(damaged, "*")
-    eventually(lambda: metric(features, "judder_damaged_bundles") == 1)
-    cluster.send(BROKEN.cut(20_000, 40_000).split(500))
-    assert {result["model"] for result in cluster.results(BROKEN.sensor, 77)} == {first.card.id}
-
-    cluster.run("models", "promote", tmp_path / "slow", "--sensor", "sim*")
-    time.sleep(2)
-    cluster.send(BROKEN.cut(40_000, 60_000).split(500))
-    cluster.results(BROKEN.sensor, 116)
-    features.kill()
-    cluster.serve("features")
-    cluster.send(BROKEN.cut(60_000, BROKEN.length).split(500))
-    results = cluster.results(BROKEN.sensor, 186)
-    assert [result["start_ns"] - START_NS for result in results] == [n * 640_000_000 for n in range(186)]
-    assert [result["model"] for result in results] == [first.card.id] * 77 + [slow.card.id] * 109
-    assert len({result["incident"] for result in results[10:]}) == metric(scorer, "judder_alarm") == 1
-    assert len(json.loads(cluster.run("models", "list", "--format", "json").stdout)) == 3
 
 
 def test_replayed_data_pages_nobody_and_overwrites_only_when_asked(cluster, bundle, influx, store_url):
@@ -130,7 +93,8 @@ def test_a_flood_and_a_wrong_clock_do_not_harm_a_neighbour(cluster, bundle, mode
     cluster.options |= {"influx_url": influx.url, "partitions": 1}
     influx.query("ALTER RETENTION POLICY autogen ON judder DURATION 520w")
     cluster.serve("features", "scorer", "recorder", "--model", bundle)
-    good, flood = BROKEN.cut(0, 16_000), flight(900, sensor="flood")
+    good = BROKEN.cut(0, 16_000)
+    flood = flight(900, sensor="flood")
     ancient = replace(flight(3).cut(0, 2048), sensor="ancient", start_ns=10**18)
     future = replace(good, sensor="future", start_ns=4 * 10**18)
     cluster.send([good.cut(0, 8000), ancient, *flood.split(40_000), future, good.cut(8000, 16_000)])

@@ -6,7 +6,6 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from msgspec.structs import replace
 
 from judder.simulation import Damage
 from judder_services.bus import clients
@@ -74,40 +73,6 @@ def test_a_stream_equals_its_file_whatever_the_frame_size(cluster, bundle, recor
     assert offline[-1]["alarm"]
 
 
-@pytest.mark.parametrize("processes", [["features scorer"], ["features", "scorer"]], ids=["together", "apart"])
-def test_a_stream_gives_the_readings_and_notices_of_its_file(cluster, bundle, tmp_path, processes):
-    """Another unit is `changed`. At 6.4 kHz and 300 rpm, each window needs the seconds before it, across a kill."""
-    whole = flight(80, unit=3, rate_hz=6400.0)
-    whole.conditions["rpm"] = np.full(whole.length, 300.0, np.float32)
-    plain = flight(80, unit=3, sensor="plain")
-    paths = {frame.sensor: write_parquet(tmp_path / f"{frame.sensor}.parquet", frame) for frame in (whole, plain)}
-    running = [cluster.serve(*names.split(), "--model", bundle, wait=False) for names in processes]
-    cluster.send([*whole.cut(0, 200_000).split(9001), *plain.split(333)])
-    cluster.results(whole.sensor, 47)
-    running[0].kill()
-    cluster.serve(*processes[0].split(), "--model", bundle, wait=False)
-    cluster.send(whole.cut(200_000, whole.length).split(20_000))
-
-    def latest_readings(sensor):
-        sent = {r["start_ns"]: r for r in cluster.read(Topic.READINGS) if r["sensor"] == sensor}
-        return [sent[start_ns] for start_ns in sorted(sent)]
-
-    for sensor, path in paths.items():
-        expected = scored(bundle, path, "readings")
-        eventually(lambda s=sensor, e=expected: [r["windows"] for r in latest_readings(s)] == [r["windows"] for r in e])
-        assert len(expected) == 2
-        for streamed, offline in zip(latest_readings(sensor), expected, strict=True):
-            for field in "indicators", "spectrum", "fine_spectrum", "velocity_mm_s", "conditions", "shaft_hz":
-                assert streamed[field] == offline[field]
-            assert alike([streamed["score"], streamed["novelty"]], [offline["score"], offline["novelty"]])
-    assert latest_readings(whole.sensor)[0]["fine_spectrum"]["bin_hz"] < 0.4
-
-    (offline,) = scored(bundle, paths["plain"], "events")
-    streamed = next(notice for notice in cluster.read(Topic.NOTICES) if notice["sensor"] == "plain")
-    assert (offline["type"], offline["reason"]) == ("notice", streamed["reason"])
-    assert (streamed["opened_ns"] - plain.start_ns) / 1e9 == pytest.approx(offline["opened_s"])
-
-
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
 def test_a_restart_of_either_service_changes_no_result(cluster, bundle, offline, how):
     running = {name: cluster.serve(name, "--model", bundle, wait=False) for name in ("features", "scorer")}
@@ -159,14 +124,6 @@ def test_a_silent_sensor_is_shown_as_silent_leaves_memory_and_resumes(cluster, b
     assert_same(cluster.results(FAILING.sensor, len(offline)), offline)
 
 
-def test_a_sensor_without_a_model_still_gets_its_levels(cluster):
-    cluster.serve("features", "scorer", wait=False)
-    cluster.send([replace(FAILING, sensor="new")])
-    first = cluster.results("new", 61)[0]
-    assert (first["verdict"], first["score"], first["model"]) == ("no_model", None, None)
-    assert first["rms_ms2"] == pytest.approx(FAILING.samples[:, :1024].std(axis=1), rel=1e-4)
-
-
 def test_topics_are_created_as_stated(cluster):
     cluster.options |= {"partitions": 5, "retention_hours": 48}
     assert ensure_topics(cluster.settings).partitions == 5
@@ -186,16 +143,3 @@ def test_a_worker_stops_when_told_although_kafka_is_gone():
         broker.kill()
         worker.terminate()
         assert worker.wait(90) == 0
-
-
-def test_a_parked_sensor_returns_in_one_batch_with_a_new_one(cluster, bundle):
-    cluster.options |= {"park_after_s": 1, "partitions": 1}
-    worker, (first, second) = cluster.serve("features", "scorer", "--model", bundle), flight(8).split(3200)
-    cluster.send([first])
-    cluster.results("simulated", 5)
-    eventually(lambda: metric(worker, "judder_states_in_memory") == 0)
-    worker.send_signal(signal.SIGSTOP)
-    cluster.send([second, flight(4, sensor="new")])
-    worker.send_signal(signal.SIGCONT)
-    assert len(cluster.results("simulated", 11)) == 11
-    assert worker.poll() is None

@@ -127,7 +127,8 @@ def test_a_long_load_is_progress_and_gives_way_to_a_rebalance(monkeypatch):
     worker = Pipeline(bus).worker
     clock = [time.monotonic()]
     monkeypatch.setattr(time, "monotonic", lambda: clock[0])
-    read, alive = bus.read, []
+    read = bus.read
+    alive = []
 
     def slowly(*arguments):
         for record in read(*arguments):

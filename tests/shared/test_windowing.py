@@ -51,12 +51,15 @@ def test_frame_sizes_overlaps_repeats_and_saved_state_change_nothing(steps):
         v: int
         segmenter: Segmenter
 
-    segmenter, cuts, at = Segmenter(), [], 0
+    segmenter = Segmenter()
+    cuts = []
+    at = 0
     for size, overlap, repeated in [*steps, (8000, 0, False)]:
         if at < WHOLE.length:
             for frame in [WHOLE.cut(max(0, at - overlap), at + size)] * (1 + repeated):
                 cuts += [cut[:2] for cut in segmenter.push(frame, PROFILE)]
-            segmenter, at = unpack(pack(Saved(1, segmenter)), Saved, what="state").segmenter, at + size
+            segmenter = unpack(pack(Saved(1, segmenter)), Saved, what="state").segmenter
+            at = at + size
     assert_same(cuts, cuts_of([WHOLE]))
 
 
@@ -71,7 +74,8 @@ def test_no_window_spans_a_real_gap_and_alignment_holds_after_it():
 
 
 def test_a_restarted_counter_starts_a_new_stretch_and_late_repeats_of_the_old_one_are_dropped():
-    before, after = list(WHOLE.cut(0, 2048).split(512)), list(replace(WHOLE.cut(3000, 5048), first_sample=0).split(512))
+    before = list(WHOLE.cut(0, 2048).split(512))
+    after = list(replace(WHOLE.cut(3000, 5048), first_sample=0).split(512))
     assert starts_of([*before, after[0], *before, *after[1:]]) == [0, 512, 1024, 3000, 3512, 4024]
 
 
@@ -87,7 +91,8 @@ def test_each_burst_gives_its_own_window():
 
 
 def test_drift_jitter_and_a_clock_step_are_neither_gaps_nor_a_wrong_rate():
-    frames, rng = list(flight(40).split(400)), np.random.default_rng(0)
+    frames = list(flight(40).split(400))
+    rng = np.random.default_rng(0)
     for i, frame in enumerate(frames):
         frame.start_ns += int(i * 5e6 + rng.uniform(0, 1e8)) + (i > 30) * 60 * 10**9
     cuts = cuts_of(frames)

@@ -5,13 +5,17 @@ import os
 import shutil
 import subprocess
 import time
+from contextlib import redirect_stderr, redirect_stdout
+from io import BytesIO, StringIO, TextIOWrapper
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 
 from judder.recordings.writing import write_recording
 from judder.simulation import Rotor, throttle_steps
+from judder_services.cli.app import run
 from judder_services.processes import JUDDER
 
 ROOT = Path(__file__).parents[2]
@@ -31,6 +35,26 @@ def missing(name):
 
 
 def judder(*arguments, env=None, expect=0):
+    """Run a command in this process, which saves importing torch again. Only `serve` needs a process of its own."""
+    if arguments[0] == "serve":
+        return judder_process(*arguments, env=env, expect=expect)
+    words = list(map(str, arguments))
+    stdout = TextIOWrapper(BytesIO(), "utf-8", "backslashreplace", write_through=True)
+    stderr = StringIO()
+    with (
+        patch.dict(os.environ, env or {}),
+        redirect_stdout(stdout),
+        redirect_stderr(stderr),
+        pytest.raises(SystemExit) as ended,
+    ):
+        run(words)
+    done = subprocess.CompletedProcess(words, ended.value.code, stdout.buffer.getvalue().decode(), stderr.getvalue())
+    assert done.returncode in np.atleast_1d(expect), done.stderr
+    return done
+
+
+def judder_process(*arguments, env=None, expect=0):
+    """Run a command as a user would."""
     done = subprocess.run([*JUDDER, *map(str, arguments)], capture_output=True, text=True, env=env, timeout=400)
     assert done.returncode in np.atleast_1d(expect), done.stderr
     return done

@@ -95,7 +95,8 @@ class FakeBus:
         self._unconfirmed.append(output)
 
     def confirm(self):
-        outputs, self._unconfirmed = self._unconfirmed, []
+        outputs = self._unconfirmed
+        self._unconfirmed = []
         self.write(outputs)
 
     def write(self, outputs):

@@ -25,7 +25,8 @@ class Influx(ExitStack):
 
     def __init__(self, folder):
         super().__init__()
-        self.port, self.config = free_port(), folder / "influxdb.conf"
+        self.port = free_port()
+        self.config = folder / "influxdb.conf"
         self.config.write_text(
             f'reporting-disabled = true\nbind-address = "127.0.0.1:{free_port()}"\n[meta]\ndir = "{folder}/meta"\n'
             f'[data]\ndir = "{folder}/data"\nwal-dir = "{folder}/wal"\n[http]\nbind-address = "127.0.0.1:{self.port}"\n'
@@ -33,7 +34,8 @@ class Influx(ExitStack):
         self.start()
         self.query("CREATE DATABASE judder")
         front = ThreadingHTTPServer(("127.0.0.1", 0), _V2Writes)
-        front.influx_port, self.url = self.port, f"http://127.0.0.1:{front.server_port}"
+        front.influx_port = self.port
+        self.url = f"http://127.0.0.1:{front.server_port}"
         threading.Thread(target=front.serve_forever, daemon=True).start()
         self.callback(front.shutdown)
 
@@ -67,7 +69,9 @@ class OwnInflux(Influx):
 
     def __init__(self, url, token):
         ExitStack.__init__(self)
-        self.url, self._token, self._bucket = url, token, f"test-{uuid.uuid4().hex[:8]}"
+        self.url = url
+        self._token = token
+        self._bucket = f"test-{uuid.uuid4().hex[:8]}"
         buckets = self.enter_context(InfluxDBClient(url, token, org="judder")).buckets_api()
         self.callback(buckets.delete_bucket, buckets.create_bucket(bucket_name=self._bucket))
 
@@ -87,9 +91,11 @@ class _V2Writes(BaseHTTPRequestHandler):
         bucket = parse_qs(urlparse(self.path).query)["bucket"][0]
         lines = self.rfile.read(int(self.headers["Content-Length"]))
         try:
-            status, body = urlopen(f"http://127.0.0.1:{self.server.influx_port}/write?db={bucket}", lines).status, b""
+            status = urlopen(f"http://127.0.0.1:{self.server.influx_port}/write?db={bucket}", lines).status
+            body = b""
         except HTTPError as error:
-            status, body = error.status, json.dumps({"message": json.load(error)["error"]}).encode()
+            status = error.status
+            body = json.dumps({"message": json.load(error)["error"]}).encode()
         except OSError:
             return  # the connection closes, as it would with no proxy
         self.send_response(status)

@@ -36,7 +36,9 @@ class Grades(NamedTuple):
 def grade(fold, results_of):
     """`results_of` takes a recording's frames."""
     results = {path: results_of(frames) for path, frames in fold.frames.items()}
-    healthy, faulty, alarms = [], [], []
+    healthy = []
+    faulty = []
+    alarms = []
     for span in fold.spans:
         origin_ns = fold.frames[span.path][0].start_ns
         inside = [r for r in results[span.path] if span.from_s <= _middle_s(r, origin_ns) <= span.to_s]
