@@ -62,6 +62,7 @@ class LouderThanExpected(DefaultDetector):
 
 
 def with_signed_residual(bundle, materials):
+    """Return the model with `LouderThanExpected`, whose limit is learnt from the training data."""
     model = Model(bundle)
     model.detector = detector = LouderThanExpected(bundle)
     for material in materials:
@@ -71,6 +72,7 @@ def with_signed_residual(bundle, materials):
 
 
 def without(bundle, prefixes):
+    """Return the model with no limits for the indicators whose names start so."""
     dropped = tuple(f"limits.{prefix}" for prefix in prefixes)
     kept = {name: array for name, array in bundle.baseline.items() if not name.startswith(dropped)}
     return Model(Bundle.seal(replace(bundle.card), bundle.weights, kept))
@@ -85,6 +87,8 @@ def with_no_network(bundle, materials):
 
 
 def simulated(fault):
+    """Return a fold of one simulated gearmotor, healthy and with this fault."""
+
     def run(seed, fault=None):
         motor = Gearmotor(seed=seed, rate_hz=12800.0)
         motor.fault = fault
@@ -111,6 +115,7 @@ def measure(fold):
 
 
 def cell(row, grades):
+    """Return a row's three figures, as means over the folds."""
     mean = mean_of(grades)
     figures = (mean.novelty_auroc, mean.noticed, mean.noticed_false) if row.startswith("novelty") else mean[:3]
     return " / ".join(f"{figure:.2f}" for figure in figures)

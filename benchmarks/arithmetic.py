@@ -11,14 +11,16 @@ from judder.windowing.features import features_of
 from judder.windowing.profile import Profile
 from judder_models.networks.autoencoder import Autoencoder
 
-matrix, windows = np.ones((1024, 1024), np.float32), np.random.default_rng().normal(size=(128, 3, 1024)).astype("f4")
+matrix = np.ones((1024, 1024), np.float32)
+windows = np.random.default_rng().normal(size=(128, 3, 1024)).astype("f4")
 limit = 2 * 1024**3 / best_s({"product": lambda: matrix @ matrix})["product"]
 print(f"limit      {limit / 1e9:.0f} GFLOP/s")
 
 # By the usual count, a complex FFT takes 5 n log2(n) operations, a real one half as many, and a complex product 6.
 length, groups = cwt._plan(1024, 800.0, None, cwt.ROWS, cwt.COLUMNS)
 rows = sum(cwt.LANES * (5 * len(g.roots) * np.log2(len(g.roots)) + 6 * len(g.filters)) for g in groups)
-network, features = Autoencoder(3).eval(), next(features_of([flight(90, SEED)], Profile.for_rate(800.0, "xyz")))
+network = Autoencoder(3).eval()
+features = next(features_of([flight(90, SEED)], Profile.for_rate(800.0, "xyz")))
 runs = {
     "scalogram": lambda: cwt.scalogram(windows, rate_hz=800),
     "network": lambda: network.misfit(features, [[np.zeros(192, np.float32)] * 3 for _ in features]),

@@ -28,6 +28,7 @@ def cost(command):
 
 
 def prepare(seconds):
+    """Write this much simulated data as Parquet, as an archive and, up to an hour, as CSV."""
     hour = flight(min(seconds, 3600), SEED + 2)
     hours = [
         replace(hour, start_ns=hour.start_ns + n * 3600 * 10**9, first_sample=n * hour.length)

@@ -10,7 +10,8 @@ from judder_services.bus.sending import send_frames
 from tests.support import eventually
 from tests.support.servers import Influx
 
-SENSORS, SECONDS = 1000, 12.8
+SENSORS = 1000
+SECONDS = 12.8
 
 
 async def post(port, payloads):
@@ -26,13 +27,16 @@ async def post(port, payloads):
 
 
 def report(name, process, used_s, seconds=SECONDS):
+    """Print the share of a core that `used_s` is of `seconds` of data."""
     print(f"{name:28} {used_s / seconds:5.2f} of a core {megabytes(process):6.0f} MB", flush=True)
 
 
 def intake(samples):
+    """Measure the gateway and the archiver, on frames of this many samples."""
     with deployment() as (cluster, folder):
         cluster.options["archive"] = folder / "archive"
-        gateway, archiver = cluster.serve("gateway"), cluster.serve("archiver")
+        gateway = cluster.serve("gateway")
+        archiver = cluster.serve("archiver")
         before = cpu_s(gateway), cpu_s(archiver)
         stream = frames(round(SECONDS * 800 / samples), lambda _: range(SENSORS), samples)
         asyncio.run(post(gateway.port, map(encode_frame, stream)))
@@ -42,10 +46,12 @@ def intake(samples):
 
 
 def recording():
+    """Measure the recorder."""
     with deployment() as (cluster, folder):
         cluster.options |= cluster.enter_context(Influx(folder)).options
         cluster.serve("features", "scorer", "--model", folder / "bundle")
-        recorder, results = cluster.serve("recorder"), cluster.enter_context(Tally(cluster.settings))
+        recorder = cluster.serve("recorder")
+        results = cluster.enter_context(Tally(cluster.settings))
         before = cpu_s(recorder)
         windows = send_frames(frames(round(SECONDS * WINDOWS_PER_S), lambda _: range(SENSORS)), cluster.settings)
         results.reach(windows - SENSORS)

@@ -58,6 +58,7 @@ KINDS = {
 
 
 def watch(kind, unit):
+    """Train a baseline for one machine, run it, and count its verdicts, incidents and notices."""
     machine, _, hours = KINDS[kind]
     runs = machine(unit)
     model = Model(train([Material(str(n), next(runs).copy, str(n)) for n in range(BASELINE_RUNS)]))

@@ -32,11 +32,13 @@ WINDOWS_PER_S = 800 / 512
 
 
 def flight(seconds, seed):
+    """Return one frame of a healthy simulated rotor, at 800 Hz."""
     return Rotor(seed=seed).run(seconds, throttle_steps(seconds, seed=seed))
 
 
 @cache
 def trained():
+    """Return a bundle for that rotor."""
     return train([Material("flight", [flight(300, SEED)].copy)], schedule=Schedule(epochs=4))
 
 
@@ -63,7 +65,8 @@ def frames(steps, sensors_at, samples=512):
     for piece in pieces:
         if np.ptp(throttle := piece.conditions["throttle"]) == 0:
             piece.conditions["throttle"] = float(throttle[0])
-    start_ns, step_ns = time.time_ns(), samples * 1_250_000
+    start_ns = time.time_ns()
+    step_ns = samples * 1_250_000
     for step in range(steps):
         for place, number in enumerate(numbers := sensors_at(step)):
             at_ns = start_ns + step * step_ns + place * step_ns // len(numbers) // 1000 * 1000
@@ -84,18 +87,22 @@ class Tally(closing):
 
     def __init__(self, settings):
         super().__init__(self)
-        self.consumer, self.count, self.messages = clients.reader(settings), 0, 0
+        self.consumer = clients.reader(settings)
+        self.count = 0
+        self.messages = 0
         self.close = self.consumer.close
         self.consumer.assign(list(whole_ranges(self.consumer, Topic.SCORES.named(settings))))
         self.consumer.seek_to_beginning()
 
     def poll(self):
+        """Count and return the records that have come."""
         records = [record for batch in self.consumer.poll(200, 10_000).values() for record in batch]
         self.count += sum(len(record.value.splitlines()) for record in records)
         self.messages += len(records)
         return records
 
     def reach(self, count, patience_s=120):
+        """Return once this many results have come, or raise if none comes for `patience_s`."""
         deadline = time.monotonic() + patience_s
         while self.count < count:
             if self.poll():
@@ -105,8 +112,10 @@ class Tally(closing):
 
 
 def megabytes(process):
+    """Return a process's resident memory."""
     return psutil.Process(process.pid).memory_info().rss / 1e6
 
 
 def cpu_s(*processes):
+    """Return the user and system time that the processes have taken so far."""
     return sum(sum(psutil.Process(process.pid).cpu_times()[:2]) for process in processes)

@@ -16,7 +16,9 @@ from judder.recordings import Recording
 from judder_services.processes import JUDDER
 
 with tempfile.TemporaryDirectory() as folder:
-    path, hour, hours = Path(folder) / "large.csv", flight(3600, SEED), 0
+    path = Path(folder) / "large.csv"
+    hour = flight(3600, SEED)
+    hours = 0
     with path.open("wb") as file:
         while file.tell() < 1e9:
             times = hours * 3600 + np.arange(hour.length) / 800

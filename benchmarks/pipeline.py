@@ -18,6 +18,7 @@ from judder_services.processes import child
 
 
 def stack(name):
+    """Return a function that starts one of the stacks in stacks.py."""
     command = [sys.executable, str(Path(__file__).with_name("stacks.py")), name]
     return lambda cluster, bundle: [cluster.enter_context(child(command, env=cluster.env))]
 
@@ -36,7 +37,8 @@ def measure(name, sensors, windows):
     """Return CPU seconds a window, and megabytes. The first windows of each sensor warm up and are not counted."""
     with deployment() as (cluster, folder):
         ensure_topics(cluster.settings)
-        processes, steps = CONTENDERS[name](cluster, folder / "bundle"), max(3, windows // sensors)
+        processes = CONTENDERS[name](cluster, folder / "bundle")
+        steps = max(3, windows // sensors)
         stream = frames(2 + steps, lambda step: range(sensors))
         with Tally(cluster.settings) as results:
             send_frames(islice(stream, 2 * sensors), cluster.settings)
@@ -51,6 +53,7 @@ def measure(name, sensors, windows):
 
 
 def print_bytes(settings):
+    """Print the mean size of what is on each topic."""
     with closing(clients.reader(settings)) as consumer:
         for topic in Topic.FRAMES, Topic.FEATURES, Topic.SCORES, Topic.FEATURES_STATE, Topic.SCORER_STATE:
             values = [r.value for r in read_ranges(consumer, whole_ranges(consumer, topic.named(settings), [0]))]

@@ -1,5 +1,7 @@
 """Training as a user would write it: PyWavelets once, then as many steps of the same size as judder takes at most."""
 
+import timing  # noqa: F401  # isort: skip
+
 import sys
 
 import numpy as np
@@ -10,7 +12,8 @@ from libraries import with_pywavelets
 from judder_models.networks.autoencoder import Autoencoder
 from judder_models.networks.optimisation import Schedule
 
-table, transform = pq.read_table(sys.argv[1]), with_pywavelets(800, 1024)
+table = pq.read_table(sys.argv[1])
+transform = with_pywavelets(800, 1024)
 samples = np.stack([table[axis].to_numpy() for axis in "xyz"])
 starts = range(0, samples.shape[1] - 1023, 512)
 images = torch.from_numpy(np.stack([transform(samples[None, :, at : at + 1024]) for at in starts])).float()

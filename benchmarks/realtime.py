@@ -21,7 +21,8 @@ from judder_services.bus.sending import send_frames
 
 def promote_each(sensors, registry):
     """The baselines differ by a hair, which is enough that none can be shared."""
-    parent, rng = trained(), np.random.default_rng()
+    parent = trained()
+    rng = np.random.default_rng()
     for number in range(sensors):
         quiet_db = parent.baseline["quiet_db"] + rng.normal(0, 0.01)
         registry.promote(
@@ -37,23 +38,30 @@ def own_delay(process):
 
 
 def main(sensors=1000, minutes=10, baselines="shared"):
-    sensors, minutes = int(sensors), float(minutes)
+    sensors = int(sensors)
+    minutes = float(minutes)
     with deployment(partitions=2) as (cluster, folder), ThreadPoolExecutor(1) as pool:
         if baselines == "own":
             promote_each(sensors, Registry(Store(str(folder / "registry"))))
         source = ("--registry", folder / "registry") if baselines == "own" else ("--model", folder / "bundle")
         worker = cluster.serve("features", "scorer", *source)
-        results, steps = cluster.enter_context(Tally(cluster.settings)), round(minutes * 60 / 0.64)
+        results = cluster.enter_context(Tally(cluster.settings))
+        steps = round(minutes * 60 / 0.64)
         sending = pool.submit(send_frames, in_ticks(frames(steps, lambda _: range(sensors))), cluster.settings)
         print(f"{sensors} simulated sensors, {baselines} baselines\nminute  share of a core     MB    lag")
-        delays, began, used_s = [], time.monotonic(), cpu_s(worker)
+        delays = []
+        began = time.monotonic()
+        used_s = cpu_s(worker)
         for part in range(1, 11):
             while time.monotonic() - began < part * minutes * 6:
                 for record in results.poll():
                     delays.append(time.time() - decode_results(record.value.partition(b"\n")[0])[0].end_ns / 1e9)
             if part == 1:  # every sensor is new in the first seconds
-                delays, early = [], own_delay(worker)
-            before_s, used_s, lag = used_s, cpu_s(worker), metric(worker, "judder_lag_messages")
+                delays = []
+                early = own_delay(worker)
+            before_s = used_s
+            used_s = cpu_s(worker)
+            lag = metric(worker, "judder_lag_messages")
             share = (used_s - before_s) / (minutes * 6)
             print(f"{part * minutes / 10:6.1f} {share:16.2f} {megabytes(worker):6.0f} {lag:6.0f}", flush=True)
         results.reach(sending.result() - sensors)

@@ -19,6 +19,7 @@ LINKS = 10  # connections to the gateway, each with its share of the sensors
 
 
 def reporting(step):
+    """Return the numbers of the sensors that send at this step."""
     return [(step // 5 + number) % 300 for number in range(100)]
 
 

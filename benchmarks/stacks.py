@@ -30,6 +30,7 @@ histories = defaultdict(lambda: deque([torch.zeros(192)] * 4, 4))
 
 
 def windows(messages):
+    """Yield each frame with the samples of each window that it completes."""
     for frame in map(decode_frame, messages):
         tail = np.hstack([tails[frame.sensor], frame.samples])
         while tail.shape[1] >= 1024:
@@ -40,11 +41,13 @@ def windows(messages):
 
 @torch.inference_mode()
 def score(messages):
+    """Yield the key and the value of a result for each window."""
     if not (cut := list(windows(messages))):
         return
     frames, samples = zip(*cut, strict=True)
     images = torch.from_numpy(transform(np.stack(samples))).float().reshape(-1, 3, 48, 96)
-    throttle, sequences = torch.tensor([float(np.mean(frame.conditions["throttle"])) for frame in frames]), []
+    throttle = torch.tensor([float(np.mean(frame.conditions["throttle"])) for frame in frames])
+    sequences = []
     for frame, latent in zip(frames, network.encode(images, throttle), strict=True):
         histories[frame.sensor].append(latent)
         sequences += histories[frame.sensor]

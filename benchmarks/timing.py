@@ -4,9 +4,12 @@ import os
 import time
 from functools import partial
 
+from judder_services.runtime.tuning import tune_process
+
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"):
     os.environ[variable] = "1"
 os.environ["SSQ_PARALLEL"] = "0"
+tune_process()  # every contender gets the allocator that the judder command has
 
 
 def best_s(runs, repeats=1, rounds=7):

@@ -11,6 +11,7 @@ from judder.dsp import scalogram, spectrogram
 
 
 def scalograms(rate_hz, samples):
+    """Return each library's scalogram, judder's first."""
     return {
         "judder": lambda batch: scalogram(batch, rate_hz=rate_hz),
         "fCWT": with_fcwt(rate_hz, samples),
@@ -20,6 +21,7 @@ def scalograms(rate_hz, samples):
 
 
 def spectrograms(segment):
+    """Return each library's spectrogram, judder's first."""
     taper = torch.hann_window(segment)
     options = {"window": "hann", "nperseg": segment, "noverlap": segment // 2, "mode": "magnitude"}
 
