@@ -1,0 +1,1 @@
+"""What deploy/generate.py makes its files from."""
