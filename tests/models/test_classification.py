@@ -17,22 +17,42 @@ from tests.support import flight
 KNOWN = {"healthy": None, "tape": Damage("imbalance", 0.4), "loose": Damage("looseness", 1.0)}
 
 
+def numbered_recording(number, *, length, window_samples):
+    """Each sample is its own serial number, except that each window starts with 0, which reveals the mean."""
+    serial_numbers = number * length + np.arange(length, dtype=np.float32)
+    serial_numbers[::window_samples] = 0
+    frame = Frame("s", 0, 0, 800.0, "xyz", np.tile(serial_numbers, (3, 1)))
+    return Entry(Path(str(number)), label="ab"[number % 2]), [frame]
+
+
+def serial_numbers_of(examples):
+    x = examples.windows[:, 0]
+    return np.rint(x[:, 1:] - x[:, :1]).astype(int)
+
+
 def test_no_sample_is_shared_between_splits(model):
-    count = 20_000
-    ramps = [
-        Frame("s", 0, 0, 800.0, "xyz", np.tile(np.arange(count, dtype="f4") + n * count, (3, 1))) for n in range(8)
-    ]
-    for ramp in ramps:
-        ramp.samples[:, ::1000] = 0  # each window's first sample, against which the others show their position
-    examples = gather(
-        [(Entry(Path(str(n)), label="ab"[n % 2]), [ramp]) for n, ramp in enumerate(ramps)], model.profile, 1000
-    )
-    positions = np.rint(examples.windows[:, 0, 1:] - examples.windows[:, 0, :1]).astype(int)
-    assert len(np.unique(positions)) == positions.size == 8 * 20 * 999
-    for folds in examples.domains, examples.runs:
-        assert np.sum([test for *_, test in splits(folds)], axis=0).tolist() == [1] * 160
-        assert all((np.sum(parts, axis=0) == 1).all() for parts in splits(folds))
-    assert all(len(set(examples.runs[positions[:, 0] // count == n])) == 1 for n in range(8))
+    length = 20_000
+    recordings = [numbered_recording(number, length=length, window_samples=1000) for number in range(8)]
+    examples = gather(recordings, model.profile, 1000)
+    serial_numbers = serial_numbers_of(examples)
+    assert len(np.unique(serial_numbers)) == serial_numbers.size == 8 * 20 * 999
+
+    for folds in examples.domains, examples.run_folds:
+        times_tested = np.sum([split.test for split in splits(folds)], axis=0)
+        assert times_tested.tolist() == [1] * 160
+        for split in splits(folds):
+            assert np.sum([split.training, split.validation, split.test], axis=0).tolist() == [1] * 160
+
+    recording_numbers = serial_numbers[:, 0] // length
+    for number in range(8):
+        assert len(set(examples.run_folds[recording_numbers == number])) == 1
+
+
+def test_a_long_recording_gives_an_even_sample_of_its_windows(model):
+    recordings = [numbered_recording(number, length=30_000, window_samples=100) for number in range(2)]
+    examples = gather(recordings, model.profile, 100)
+    starts = serial_numbers_of(examples)[examples.classes == 0, 0] - 1
+    assert starts.tolist() == list(range(0, 30_000, 200))
 
 
 def test_selective_embedding_leaves_windows_unchanged():
@@ -43,11 +63,14 @@ def test_selective_embedding_leaves_windows_unchanged():
 
 
 @pytest.fixture(scope="module")
-def naming(bundle, tmp_path_factory):
+def with_classifier(bundle, tmp_path_factory):
     plain = Bundle.load(bundle)
-    recordings = [(Entry(Path(label), label=label), [flight(100, throttle=60, damage=d)]) for label, d in KNOWN.items()]
-    taught = attach(plain, gather(recordings, plain.card.profile, 1024), "selective", Schedule(epochs=12))
-    taught.save(folder := tmp_path_factory.mktemp("naming"))
+    recordings = [
+        (Entry(Path(label), label=label), [flight(100, throttle=60, damage=damage)]) for label, damage in KNOWN.items()
+    ]
+    examples = gather(recordings, plain.card.profile, 1024)
+    folder = tmp_path_factory.mktemp("with-classifier")
+    attach(plain, examples, "selective", Schedule(epochs=12)).save(folder)
     return Model(Bundle.load(folder))
 
 
@@ -55,7 +78,8 @@ def naming(bundle, tmp_path_factory):
     ("damage", "label"),
     [(KNOWN["tape"], "tape"), (KNOWN["loose"], "loose"), (Damage("bearing"), "unknown"), (Damage("cut"), "unknown")],
 )
-def test_an_incident_gets_its_name_or_is_called_unknown(naming, damage, label):
-    (incident,) = next(score_frames([flight(20, seed=7, throttle=60, damage=damage)], naming)).incidents
+def test_an_incident_gets_its_name_or_is_called_unknown(with_classifier, damage, label):
+    (incident,) = next(score_frames([flight(20, seed=7, throttle=60, damage=damage)], with_classifier)).incidents
     assert incident.diagnosis.label == label
-    assert label == "unknown" or incident.diagnosis.confidence > 0.6
+    if label != "unknown":
+        assert incident.diagnosis.confidence > 0.6

@@ -6,6 +6,7 @@ import torch
 
 from judder.windowing.features import features_of
 from judder_models.networks.autoencoder import Autoencoder
+from judder_models.networks.cycle_autoencoder import mask_time_and_frequency
 from judder_models.networks.sequences import SEQUENCE_WINDOWS, throttle_of
 from judder_models.networks.state_space import SelectiveStateSpace, selective_scan
 from tests.support import flight
@@ -17,7 +18,11 @@ def seeded():
 
 
 def test_the_scan_equals_its_step_by_step_definition():
-    x, delta, a, b, c = torch.randn(2, 7, 5), torch.rand(2, 7, 5), -torch.rand(3, 5), *torch.randn(2, 2, 7, 3)
+    x = torch.randn(2, 7, 5)
+    delta = torch.rand(2, 7, 5)
+    a = -torch.rand(3, 5)
+    b = torch.randn(2, 7, 3)
+    c = torch.randn(2, 7, 3)
     expected = np.zeros((2, 7, 5))
     for i, channel in np.ndindex(2, 5):
         state = torch.zeros(3)
@@ -29,17 +34,24 @@ def test_the_scan_equals_its_step_by_step_definition():
 
 
 def test_the_state_space_block_remembers_the_past_and_not_the_future():
-    block, steps = SelectiveStateSpace(16), torch.randn(1, 5, 16)
+    block = SelectiveStateSpace(16)
+    steps = torch.randn(1, 5, 16)
     changed = steps.clone()
     changed[0, 2] = torch.randn(16)
-    assert ((block(steps) - block(changed)).abs().sum(dim=2)[0] > 0).tolist() == [False, False, True, True, True]
+    step_differs = (block(steps) != block(changed)).any(dim=2)
+    assert step_differs.tolist() == [[False, False, True, True, True]]
 
 
 def test_masked_steps_add_nothing_to_the_loss():
-    network, images, throttle = Autoencoder(3), torch.randn(2, 4, 3, 48, 96), 100 * torch.rand(2, 4)
-    alone = [network.loss(images[[i], :n], throttle[[i], :n], torch.tensor([n])) for i, n in enumerate((1, 3))]
-    images[0, 1:] = images[1, 3:] = torch.nan
-    assert network.loss(images, throttle, torch.tensor([1, 3])).item() == pytest.approx(sum(alone).item() / 2)
+    network = Autoencoder(3)
+    images = torch.randn(2, 4, 3, 48, 96)
+    throttle = 100 * torch.rand(2, 4)
+    lengths = torch.tensor([1, 3])
+    unpadded_losses = []
+    for i, length in enumerate(lengths):
+        unpadded_losses.append(network.loss(images[[i], :length], throttle[[i], :length], lengths[[i]]).item())
+        images[i, length:] = torch.nan
+    assert network.loss(images, throttle, lengths).item() == pytest.approx(np.mean(unpadded_losses))
 
 
 def test_every_parameter_learns():
@@ -54,32 +66,56 @@ def test_throttle_conditions_the_latent_and_may_be_absent():
     assert torch.pdist(latents).min() > 0.1
 
 
+@torch.no_grad()
 def test_a_window_is_rebuilt_as_the_last_step_of_its_trailing_sequence(model):
-    features, network, history = next(features_of([flight(8)], model.profile)), model.network, []
-    streamed = torch.cat([network.reconstruct([item], [history])[1] for item in features])
-    scalograms, throttle = network.stored_images(features), throttle_of(features)
-    with torch.no_grad():
-        latents = network.encode(network.prepare(scalograms), throttle)
-        for last in 0, 2, 9:
-            sequence = latents[max(0, last + 1 - SEQUENCE_WINDOWS) : last + 1]
-            expected = network.decode(network.relate(sequence[None], torch.tensor([len(sequence)]))[:, -1])
-            np.testing.assert_allclose(streamed[last], expected[0], atol=1e-4)
+    features = next(features_of([flight(8)], model.profile))
+    network = model.network
+    history = []
+    streamed = torch.cat([network.reconstruct([item], [history]).rebuilt for item in features])
+
+    images = network.prepare(network.stored_images(features))
+    latents = network.encode(images, throttle_of(features))
+    for last in 0, 2, 9:
+        first = max(0, last + 1 - SEQUENCE_WINDOWS)
+        sequence = latents[first : last + 1]
+        related = network.relate(sequence[None], torch.tensor([len(sequence)]))
+        (expected,) = network.decode(related[:, -1])
+        np.testing.assert_allclose(streamed[last], expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("axes", [1, 2, 3])
-def test_the_shortcuts_agree_with_plain_torch(axes):
-    torch.manual_seed(axes)
-    network, maps = Autoencoder(axes), torch.randn(5, 6, 12, 64)
-    network.mean_image.normal_()
+def test_the_deconvolutions_agree_with_plain_torch(axes):
+    network = Autoencoder(axes)
+    maps = torch.randn(5, 6, 12, 64)
     expected = maps.permute(0, 3, 1, 2)
     for layer in network.deconvolutions:
         expected = layer(expected.relu())
     torch.testing.assert_close(network.deconvolutions(maps.flatten(1)), expected)
 
-    stored = torch.randint(256, expected.shape, dtype=torch.uint8)
+
+@pytest.mark.parametrize("axes", [1, 2, 3])
+def test_the_pixel_loops_agree_with_plain_torch(axes):
+    network = Autoencoder(axes)
+    network.mean_image.normal_()
+    stored = torch.randint(256, (5, axes, 48, 96), dtype=torch.uint8)
     features = [SimpleNamespace(stored_image=image.copy) for image in stored.numpy()]
     images = network.prepare(network.stored_images(features))
     torch.testing.assert_close(images, stored / 32 - network.mean_image)
-    difference = (images - expected).detach()
-    error, residual = map(torch.from_numpy, network.compare(images, expected.detach()))
-    torch.testing.assert_close((error, residual), (difference.abs().mean(dim=(1, 2, 3)), difference.mean(dim=3)))
+
+    rebuilt = torch.randn(images.shape)
+    error, residual = network.compare(images, rebuilt)
+    difference = images - rebuilt
+    torch.testing.assert_close(torch.from_numpy(error), difference.abs().mean(dim=(1, 2, 3)))
+    torch.testing.assert_close(torch.from_numpy(residual), difference.mean(dim=3))
+
+
+def test_masking_hides_one_band_and_one_stretch_of_time_in_every_other_image():
+    torch.manual_seed(1)
+    images = torch.rand(2, 1, 64, 100)
+    hidden_in_first, hidden_in_second = (mask_time_and_frequency(images) != images)[:, 0]
+    hidden_rows = hidden_in_first.all(dim=1)
+    hidden_columns = hidden_in_first.all(dim=0)
+    assert 0 < hidden_rows.sum() <= 10
+    assert 0 < hidden_columns.sum() <= 15
+    assert hidden_in_first.equal(hidden_rows[:, None] | hidden_columns)
+    assert not hidden_in_second.any()

@@ -14,33 +14,40 @@ def versions(bundle):
 
 
 def test_patterns_promotion_rollback_and_history(store_url, versions):
-    def serving(*sensors):
-        assignments = Assignments(Registry(Store(store_url)).events())
-        return [ids.index(event.bundle) if (event := assignments.of(sensor)) else None for sensor in sensors]
+    registry = Registry(Store(store_url))
+    ids = [version.card.id for version in versions]
 
-    registry, ids = Registry(Store(store_url)), [version.card.id for version in versions]
+    def versions_serving(*sensors):
+        assignments = Assignments(Registry(Store(store_url)).events())  # as another process sees them
+        promotions = [assignments.of(sensor) for sensor in sensors]
+        return [ids.index(promotion.bundle) if promotion else None for promotion in promotions]
+
     for version, sensors in zip(versions, ("pump-7", "pump-*", "*"), strict=True):
         registry.promote(version, sensors)
-    assert serving("pump-7", "pump-8", "fan") == [0, 1, 2]
+    assert versions_serving("pump-7", "pump-8", "fan") == [0, 1, 2]
+
     registry.promote(versions[0], "pump-*", "a trial")
-    assert serving("pump-8") == [0]
+    assert versions_serving("pump-8") == [0]
+
     for sensors in "pump-*", "pump-7", "*":
         registry.rollback(sensors)
-    assert serving("pump-7", "pump-8", "fan") == [1, 1, None]
-    assert [event.action for event in registry.history()] == ["promote"] * 4 + ["rollback"] * 3
-    assert registry.load(ids[1]).files() == versions[1].files()
-    assert (registry.ids(), len(registry.store.names("networks"))) == (sorted(ids), 1)
+    assert versions_serving("pump-7", "pump-8", "fan") == [1, 1, None]
     with pytest.raises(InputError, match="nothing is promoted"):
         registry.rollback("*")
 
+    assert [event.action for event in registry.history()] == ["promote"] * 4 + ["rollback"] * 3
+    assert registry.load(ids[1]).files() == versions[1].files()
+    assert registry.ids() == sorted(ids)
+    assert len(registry.store.names("networks")) == 1
+
 
 def test_a_damaged_bundle_is_refused_and_the_one_before_it_applies(tmp_path, versions):
+    sound, damaged, _ = versions
     registry = Registry(Store(str(tmp_path)))
-    for version in versions[:2]:
-        registry.promote(version, "*")
-    registry.store.write(f"bundles/{versions[1].card.id}/baseline.safetensors", b"oops")
+    registry.promote(sound, "*")
+    registry.promote(damaged, "*")
+    registry.store.write(f"bundles/{damaged.card.id}/baseline.safetensors", b"oops")
     with pytest.raises(InputError, match="checksum"):
-        registry.load(versions[1].card.id)
-    assert (
-        Assignments(registry.events(), lambda name: name != versions[1].card.id).of("s").bundle == versions[0].card.id
-    )
+        registry.load(damaged.card.id)
+    assignments = Assignments(registry.events(), usable=lambda bundle_id: bundle_id != damaged.card.id)
+    assert assignments.of("s").bundle == sound.card.id

@@ -1,125 +1,178 @@
-"""The papers' methods through the command line, on little simulated data."""
+"""Evaluation and the papers' methods through the command line, on little simulated data."""
 
 import json
 
 import pytest
-import torch
+from typer.testing import CliRunner
 
+from judder.errors import InputError
 from judder.recordings import Recording, read_manifest
 from judder.simulation import Damage
 from judder.simulation.drop_tower import drop_tower_flight
-from judder_models.bundle import Bundle
-from judder_models.networks.cycle_autoencoder import mask
-from judder_models.networks.optimisation import Schedule
-from judder_models.scoring.scorer import Model, score_frames
-from judder_models.training.corpus import Material
-from judder_models.training.trainer import train
-from tests.support import flight, judder, refusal, scored, write_parquet
+from judder.units import NS_PER_S
+from judder_models import api
+from judder_services.cli import app
+from tests.support import flight, write_parquet
+
+
+def judder(*arguments, expect=0):
+    """Run a command in this process, which has imported torch already. Its errors are raised."""
+    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert done.exit_code == expect, done.output
+    return done
+
+
+def as_json(*arguments):
+    return json.loads(judder(*arguments, "--format", "json").stdout)
 
 
 def tables(*arguments):
-    return [table["rows"] for table in json.loads(judder("reproduce", *arguments, "--format", "json").stdout)]
+    return [table["rows"] for table in as_json("reproduce", *arguments)]
 
 
 @pytest.fixture(scope="module")
 def labelled(tmp_path_factory):
-    folder, rows = tmp_path_factory.mktemp("labelled"), ["path,label"]
-    for n, damage in enumerate([None, None, None, Damage("cut"), Damage("cut"), Damage("cut")]):
-        write_parquet(folder / f"{n}.parquet", flight(50, seed=n, damage=damage))
-        rows.append(f"{n}.parquet,{'cut' if damage else 'healthy'}")
-    (folder / "list.csv").write_text("\n".join(rows))
+    """A manifest of three healthy flights, 0 to 2, and three with a cut blade, 3 to 5."""
+    folder = tmp_path_factory.mktemp("labelled")
+    lines = ["path,label"]
+    for number, label in enumerate(["healthy"] * 3 + ["cut"] * 3):
+        damage = Damage("cut") if label == "cut" else None
+        write_parquet(folder / f"{number}.parquet", flight(50, seed=number, damage=damage))
+        lines.append(f"{number}.parquet,{label}")
+    (folder / "list.csv").write_text("\n".join(lines))
     return folder / "list.csv"
 
 
-@pytest.mark.parametrize("name", ["cnn-bigru-ssm-ae", "cnn-ae", "cnn-bigru-ae", "lstm-ae"])
-def test_each_autoencoder_can_be_trained_saved_and_scored(name, tmp_path):
-    train([Material("r", [flight(60)].copy)], detector=name, schedule=Schedule(epochs=1, steps=10)).save(tmp_path)
-    assert next(score_frames([flight(20, damage=Damage("cut", 2))], Model(Bundle.load(tmp_path)))).incidents
-
-
 def test_augment_gives_a_recording_and_a_table_that_is_a_manifest(labelled, bundle, tmp_path):
-    judder("augment", "--manifest", labelled, "--out", tmp_path / "ordered.parquet")
-    entries, results = read_manifest(tmp_path / "ordered.segments.csv"), scored(bundle, tmp_path / "ordered.parquet")
-    assert (entries[0].label, entries[-1].label) == ("healthy", "cut")
-    assert (results[5]["alarm"], results[-1]["alarm"]) == (False, True)
-    assert "must be a new file" in refusal("augment", "--manifest", labelled, "--out", tmp_path / "ordered.parquet")
+    ordered = tmp_path / "ordered.parquet"
+    judder("augment", "--manifest", labelled, "--out", ordered)
+    entries = read_manifest(tmp_path / "ordered.segments.csv")
+    assert entries[0].label == "healthy"
+    assert entries[-1].label == "cut"
+    results = api.score(bundle, ordered)
+    assert not results[5]["alarm"]
+    assert results[-1]["alarm"]
+    with pytest.raises(InputError, match="must be a new file"):
+        judder("augment", "--manifest", labelled, "--out", ordered)
+
+
+def test_augment_can_give_each_axis_a_file(labelled, tmp_path):
     judder("augment", "--manifest", labelled, "--out", tmp_path / "apart.parquet", "--separate-axes")
     assert Recording(tmp_path / "apart-y.parquet").axes == "y"
 
 
+def test_evaluate_gives_a_table_json_and_plots(tmp_path):
+    write_parquet(tmp_path / "a.parquet", flight(70, seed=1))
+    write_parquet(tmp_path / "b.parquet", flight(70, seed=2))
+    write_parquet(tmp_path / "c.parquet", flight(70, seed=3, damage=Damage("imbalance", 0.3, onset_s=20)))
+    manifest = tmp_path / "list.csv"
+    manifest.write_text("path,label,from_s\na.parquet,healthy\nb.parquet,healthy\nc.parquet,imbalance,20\n")
+
+    table = judder("evaluate", "--manifest", manifest, "--epochs", 1, "--out", tmp_path / "out").stdout
+    assert [line.split()[0] for line in table.splitlines()] == ["detector", "default", "rms-limit"]
+    default, rms_limit = json.loads((tmp_path / "out/figures.json").read_text())
+    assert default["recall"] > 0.9 > rms_limit["recall"]
+    assert default["false_incidents_per_hour"] == 0
+    assert 0 < default["median_delay_s"] < 6
+    for picture in "roc.png", "scores.png":
+        assert (tmp_path / "out" / picture).read_bytes().startswith(b"\x89PNG")
+
+
+def test_evaluate_takes_a_trained_bundle(labelled, bundle):
+    rows = as_json("evaluate", "--manifest", labelled, "--model", bundle)
+    assert [row["detector"] for row in rows] == [str(bundle), "rms-limit"]
+
+
 def test_evaluate_takes_the_papers_detectors(labelled):
     names = ["uav-paper", "isolation-forest", "one-class-svm"]
-    rows = json.loads(
-        judder(
-            "evaluate", "--manifest", labelled, *(f"--detector={n}" for n in names), "--epochs=1", "--format=json"
-        ).stdout
-    )
+    detectors = [f"--detector={name}" for name in names]
+    rows = as_json("evaluate", "--manifest", labelled, *detectors, "--epochs=1")
     assert [row["detector"] for row in rows] == [*names, "rms-limit"]
     assert min(row["auroc"] for row in rows) > 0.8
 
 
+def test_evaluate_needs_labels(tmp_path):
+    manifest = tmp_path / "list.csv"
+    manifest.write_text("path\na.parquet\n")
+    with pytest.raises(InputError, match="no label"):
+        judder("evaluate", "--manifest", manifest)
+
+
 def test_the_uav_tables(labelled):
     by_severity, ablation, _, by_label = tables("uav", "--manifest", labelled, "--epochs", 1)
-    assert (len(by_severity), len(ablation)) == (8, 3)
-    assert {row["detector"]: row["f1"] for row in by_label}["default, fault"] == 1
+    assert len(by_severity) == 8
+    assert len(ablation) == 3
+    assert list(by_label[0]) == ["detector", "precision", "recall", "f1", "auroc", "misses", "misses_at_0.99"]
+    assert list(by_severity[0]) == [*by_label[0], "paper"]
+    f1_by_detector = {row["detector"]: row["f1"] for row in by_label}
+    assert f1_by_detector["default, fault"] == 1
 
 
-def test_the_classifier_and_its_tables(labelled, bundle, tmp_path):
-    by_domain, confusion, by_run, _ = tables(
-        "selective-embedding", "--manifest", labelled, "--window=512", "--epochs=2", "--seeds=1"
-    )
-    assert [row["loading"] for row in by_domain][:5] == ["x", "y", "z", "parallel", "selective"]
-    assert (by_run[-1]["f1"] > 0.9, confusion[0]["as cut"] + confusion[0]["as healthy"]) == (True, 3 * 78)
+def test_the_selective_embedding_tables(labelled):
+    options = "--window=512", "--epochs=2", "--seeds=1"
+    by_domain, confusion, by_run, _ = tables("selective-embedding", "--manifest", labelled, *options)
+    assert [row["loading"] for row in by_domain] == ["x", "y", "z", "parallel", "selective", "selective, all axes vote"]
+    assert list(by_domain[0]) == [*by_run[0], "paper"]
+    assert by_run[-1]["f1"] > 0.9
+    assert confusion[0]["as cut"] + confusion[0]["as healthy"] == 3 * 78  # each window is tested once
+
+
+def test_a_classifier_names_the_fault_in_a_summary(labelled, bundle, tmp_path):
     judder("classifier", "--manifest", labelled, "--model", bundle, "--out", tmp_path, "--window=1024", "--epochs=8")
-    assert "classified as cut" in judder("score", "--model", tmp_path, labelled.parent / "5.parquet", expect=1).stdout
+    summary = judder("score", "--model", tmp_path, labelled.parent / "5.parquet", expect=1).stdout
+    assert "classified as cut" in summary
 
 
-def test_masking_hides_one_band_and_one_stretch_of_time():
-    torch.manual_seed(1)
-    images = torch.rand(2, 1, 64, 100)
-    hidden = (mask(images) != images)[:, 0]
-    rows, columns = hidden[0].all(dim=1), hidden[0].all(dim=0)
-    assert (0 < rows.sum() <= 10, 0 < columns.sum() <= 15, hidden[1].any()) == (True, True, False)
-    assert hidden[0].equal(rows[:, None] | columns)
+@pytest.fixture(scope="module")
+def tower(tmp_path_factory):
+    """A folder with a bundle for cycles, a clean flight, and another flight with an injected anomaly."""
+    folder = tmp_path_factory.mktemp("tower")
+    flights = [drop_tower_flight(n, start_ns=n * 10 * NS_PER_S, free_s=2.0 if n == 3 else None) for n in range(41)]
+    # Training reads a whole file for each of its cycles, so one long file would be slow.
+    files = [write_parquet(folder / f"from-{n}.parquet", *flights[n : n + 3]) for n in range(0, len(flights), 3)]
+    listed = judder("cycles", *files, "--where", "free_fall_s>3", "--out", folder / "long.csv")
+    assert "40 of 41" in listed.stderr
+
+    options = "--detector=cycles", "--epochs=3", "--search=1"
+    trained = judder("train", "--manifest", folder / "long.csv", *options, "--out", folder / "model")
+    assert "each cycle" in trained.stdout
+
+    judder("simulate", "drop-tower", "--seconds", 10, "--seed", 6, "--out", folder / "clean.parquet")
+    judder("simulate", "drop-tower", "--seconds", 10, "--seed", 5, "--out", folder / "new.parquet")
+    anomaly = "--band=1800,2100", "--strength=15", "--within=2,5"
+    judder("inject", folder / "new.parquet", *anomaly, "--out", folder / "injected.parquet")
+    return folder
 
 
-def test_cycle_mode_from_catalogue_to_a_live_result(cluster, tmp_path):
-    flights = [drop_tower_flight(n, start_ns=n * 10**10, free_s=2.0 if n == 3 else None) for n in range(41)]
-    day, model = write_parquet(tmp_path / "day.parquet", *flights), tmp_path / "model"
-    assert "40 of 41" in judder("cycles", day, "--where", "free_fall_s>3", "--out", tmp_path / "long.csv").stderr
-    assert (
-        "each cycle"
-        in judder(
-            "train",
-            "--manifest",
-            tmp_path / "long.csv",
-            "--detector=cycles",
-            "--epochs=3",
-            "--search=1",
-            "--out",
-            model,
-        ).stdout
-    )
-
-    judder("simulate", "drop-tower", "--seconds", 10, "--seed", 5, "--out", tmp_path / "new.parquet")
-    options = "--band", "1800,2100", "--strength", 15, "--within", "2,5", "--out", tmp_path / "marked.parquet"
-    judder("inject", tmp_path / "new.parquet", *options)
-    (result,), (truth,) = scored(model, tmp_path / "marked.parquet"), read_manifest(tmp_path / "marked.anomalies.csv")
-    (region,) = result["regions"]
-    assert (result["verdict"], result["start_s"] + region["from_s"]) == ("fault", pytest.approx(truth.from_s, abs=0.15))
+def test_an_injected_anomaly_is_found_where_its_table_says(tower):
+    (truth,) = read_manifest(tower / "injected.anomalies.csv")
+    clean, injected = api.score(tower / "model", tower / "clean.parquet", tower / "injected.parquet")
+    assert clean["verdict"] == "normal"
+    assert injected["verdict"] == "fault"
+    (region,) = injected["regions"]
+    assert injected["start_s"] + region["from_s"] == pytest.approx(truth.from_s, abs=0.15)
     assert region["band_hz"] == pytest.approx([1800, 2100], abs=160)
-    judder("score", "--model", model, tmp_path / "marked.parquet", "--report", tmp_path / "report.html", expect=4)
-    assert "Spectrogram and its reconstruction" in (tmp_path / "report.html").read_text()
 
+
+def test_a_report_on_a_cycle_shows_its_spectrogram(tower, tmp_path):
+    report = tmp_path / "report.html"
+    judder("score", "--model", tower / "model", tower / "injected.parquet", "--report", report, expect=4)
+    assert "Spectrogram and its reconstruction" in report.read_text()
+
+
+def test_a_live_cycle_gets_the_score_of_its_file(tower, cluster):
     for service in "features", "scorer":
-        cluster.serve(service, "--model", model, wait=False)
-    judder("simulate", "drop-tower", "--seconds", 10, "--seed", 6, "--out", tmp_path / "clean.parquet")
-    cluster.run("play", tmp_path / "clean.parquet", tmp_path / "marked.parquet", "--sensor", "tower", "--speed", 0)
-    clean, marked = cluster.results("tower", 2)
-    assert (clean["score"] < 1, marked["score"]) == (True, pytest.approx(result["score"], rel=1e-3))
+        cluster.serve(service, "--model", tower / "model", wait=False)
+    cluster.run("play", tower / "clean.parquet", tower / "injected.parquet", "--sensor", "tower", "--speed", 0)
+    clean, injected = cluster.results("tower", 2)
+    (from_file,) = api.score(tower / "model", tower / "injected.parquet")
+    assert clean["score"] < 1
+    assert injected["score"] == pytest.approx(from_file["score"], rel=1e-3)
 
 
 def test_the_drop_tower_table():
     (rows,) = tables("drop-tower", "--flights", 30, "--epochs", 1, "--strength", 20)
-    assert [(row["detector"], row["masking"]) for row in rows][-1] == ("cycles", True)
+    assert rows[-1]["detector"] == "cycles"
+    assert rows[-1]["masking"]
     assert rows[-1]["f1"] > 0.9
+    assert rows[-1]["precision"] == 1  # so no clean cycle is flagged

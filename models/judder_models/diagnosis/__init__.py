@@ -1,1 +1,4 @@
-"""Names a fault from raw samples, after the selective-embedding paper."""
+"""Names a fault from raw samples.
+
+The method is that of "Temporal Domain Vibration Fault Diagnosis of Drone Blades via Selective Embedding".
+"""

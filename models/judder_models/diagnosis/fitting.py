@@ -1,7 +1,9 @@
-"""Trains the classifier, and asks it."""
+"""Trains the classifier, and runs it on windows."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -13,7 +15,19 @@ from judder_models.diagnosis.examples import Examples, views
 from judder_models.networks.classifier import Classifier
 from judder_models.networks.optimisation import Progress, Schedule, optimise
 
-EPOCHS, _BATCH = 30, 32
+_BATCH_WINDOWS = 32  # the paper's
+
+
+class ClassifierOutput(NamedTuple):
+    """What the classifier makes of each view of n windows."""
+
+    log_probabilities: Array  # (n, views, classes)
+    features: Array  # (n, views, 64): what its linear layers are given
+
+
+class _Batch(NamedTuple):
+    windows: Tensor  # (n, channels, samples): one view of each
+    classes: Tensor  # (n,)
 
 
 def fit_classifier(
@@ -24,35 +38,55 @@ def fit_classifier(
     schedule: Schedule,
     progress: Progress | None = None,
 ) -> Classifier:
-    """An epoch shows each window once. Under selective embedding its axis is the next one each time."""
+    """Train a classifier, and return it with the weights that did best in validation.
+
+    `training` and `validation` are boolean masks of the examples. An epoch shows each training window once, whatever
+    the schedule's steps, and training does not stop early. Under selective embedding, a window shows its next axis in
+    each epoch. All classes weigh the same in the loss, however many windows they have.
+    """
     torch.manual_seed(schedule.seed)
-    rng, device = np.random.default_rng(schedule.seed), schedule.torch_device()
-    shown, classes = (
-        torch.from_numpy(views(examples.windows, loading, examples.axes)),
-        torch.from_numpy(examples.classes),
-    )
-    network = Classifier(shown.shape[2], len(examples.labels))
-    weights = (1 / torch.bincount(classes[training], minlength=len(examples.labels)).clamp(min=1)).to(device)
+    rng = np.random.default_rng(schedule.seed)
+    device = schedule.torch_device()
 
-    def batches(members: Array, turn: int) -> list[tuple[Tensor, Tensor]]:
-        parts = np.array_split(members, -(-len(members) // _BATCH))
-        return [(shown[part, (part + turn) % shown.shape[1]], classes[part]) for part in parts]
+    all_views = torch.from_numpy(views(examples.windows, loading, examples.axes))
+    classes = torch.from_numpy(examples.classes)
+    _, view_count, channels, _ = all_views.shape
+    network = Classifier(channels, len(examples.labels))
+    class_counts = torch.bincount(classes[training], minlength=len(examples.labels))
+    class_weights = (1 / class_counts.clamp(min=1)).to(device)
 
-    def epochs() -> Iterator[tuple[Tensor, Tensor]]:
-        for turn in range(schedule.epochs):
-            yield from batches(rng.permutation(np.flatnonzero(training)), turn)
+    def shuffled_batches(mask: Array, epoch: int) -> Iterator[_Batch]:
+        shuffled = rng.permutation(np.flatnonzero(mask))
+        for numbers in np.array_split(shuffled, _batch_count(mask)):
+            view_numbers = (numbers + epoch) % view_count
+            yield _Batch(all_views[numbers, view_numbers], classes[numbers])
 
-    def loss(batch: tuple[Tensor, Tensor]) -> Tensor:
-        return functional.cross_entropy(network(batch[0].to(device)), batch[1].to(device), weights)
+    def training_batches() -> Iterator[_Batch]:
+        for epoch in range(schedule.epochs):
+            yield from shuffled_batches(training, epoch)
 
-    plan = replace(schedule, steps=-(-int(training.sum()) // _BATCH), patience=schedule.epochs)
-    optimise(network, loss, epochs(), batches(rng.permutation(np.flatnonzero(validation)), 0), plan, progress)
+    def loss(batch: _Batch) -> Tensor:
+        logits = network(batch.windows.to(device))
+        return functional.cross_entropy(logits, batch.classes.to(device), class_weights)
+
+    validation_batches = list(shuffled_batches(validation, epoch=0))
+    whole_passes = replace(schedule, steps=_batch_count(training), patience=schedule.epochs)
+    optimise(network, loss, training_batches(), validation_batches, whole_passes, progress)
     return network
 
 
+def _batch_count(mask: Array) -> int:
+    return math.ceil(int(mask.sum()) / _BATCH_WINDOWS)
+
+
 @torch.inference_mode()
-def consult(network: Classifier, shown: Floats) -> tuple[Array, Array]:
-    """For `(n, views, channels, samples)`, return each view's log-probabilities and pooled features."""
-    pooled = torch.cat([network.features(part) for part in torch.from_numpy(shown).flatten(0, 1).split(_BATCH)])
-    evidence = network.head(pooled).log_softmax(dim=1)
-    return evidence.numpy().reshape(*shown.shape[:2], -1), pooled.numpy().reshape(*shown.shape[:2], -1)
+def consult(network: Classifier, shown: Floats) -> ClassifierOutput:
+    """Run the classifier on each view of `(n, views, channels, samples)`."""
+    count, view_count, _, _ = shown.shape
+    batches = torch.from_numpy(shown).flatten(0, 1).split(_BATCH_WINDOWS)
+    features = torch.cat([network.features(batch) for batch in batches])
+    log_probabilities = network.head(features).log_softmax(dim=1)
+    return ClassifierOutput(
+        log_probabilities=log_probabilities.numpy().reshape(count, view_count, -1),
+        features=features.numpy().reshape(count, view_count, -1),
+    )

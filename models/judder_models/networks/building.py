@@ -6,10 +6,12 @@ from functools import partial
 import safetensors.torch
 
 from judder_models.bundle import Architecture, Bundle
-from judder_models.networks.autoencoder import Autoencoder, LstmAutoencoder
+from judder_models.networks.autoencoder import Autoencoder
 from judder_models.networks.base import Network
 from judder_models.networks.cycle_autoencoder import CycleAutoencoder
+from judder_models.networks.lstm_autoencoder import LstmAutoencoder
 
+# Bundles store these names.
 _NETWORKS: dict[str, Callable[..., Network]] = {
     "cnn-bigru-ssm": Autoencoder,
     "cnn-bigru": partial(Autoencoder, state_space=False),
@@ -20,10 +22,13 @@ _NETWORKS: dict[str, Callable[..., Network]] = {
 
 
 def build_network(architecture: Architecture, axes: int) -> Network:
-    return _NETWORKS[architecture.name](axes, **architecture.options)
+    """Return an untrained network for a sensor with this many axes. Its weights come from torch's global generator."""
+    make_network = _NETWORKS[architecture.name]
+    return make_network(axes, **architecture.options)
 
 
 def load_network(bundle: Bundle) -> Network:
+    """Return the bundle's trained network, on the CPU and in evaluation mode."""
     network = build_network(bundle.card.architecture, len(bundle.card.profile.axes))
     network.load_state_dict(safetensors.torch.load(bundle.weights))
     return network.eval()

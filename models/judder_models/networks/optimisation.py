@@ -1,4 +1,4 @@
-"""The one optimisation loop: Adam, clipped gradients, early stopping."""
+"""The optimisation loop of all networks: Adam with a falling learning rate, clipped gradients and early stopping."""
 
 import copy
 import math
@@ -12,28 +12,37 @@ from torch import Tensor, nn
 from judder.errors import InputError
 
 _Batch = TypeVar("_Batch")
-Progress = Callable[[int, int, float], None]  # epoch, most epochs, held-out loss
+
+# Called after each epoch with its number from 1, the most epochs that there can be, and the held-out loss.
+Progress = Callable[[int, int, float], None]
+
+_MAX_GRADIENT_NORM = 1.0  # the usual bound, which keeps one odd batch from undoing what was learnt
+# An epoch counts as better if its loss is below this share of the best. Smaller gains must not keep training going.
+_BETTER_LOSS_SHARE = 0.999
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """An epoch is a fixed number of steps, so training takes no longer on more data."""
+    """How a network is trained. An epoch is a fixed number of steps, so training takes no longer on more data."""
 
-    epochs: int = 20
-    steps: int = 25
-    learning_rate: float = 3e-3
-    patience: int = 4
+    epochs: int = 20  # the most; training may stop early
+    steps: int = 25  # batches in an epoch
+    learning_rate: float = 3e-3  # of the first epoch; it falls in a straight line towards 0
+    patience: int = 4  # epochs in a row without a better held-out loss, after which training stops
     seed: int = 0
-    device: str = "auto"
-    trials: int = 0  # random architectures to try as well
-    masking: bool = True  # of time and frequency, for cycles
+    device: str = "auto"  # or cpu, or cuda
+    trials: int = 0  # for cycles: random architectures to try as well
+    masking: bool = True  # for cycles: whether to mask runs of time and of frequency
 
     def torch_device(self) -> torch.device:
+        """Return the device to train on. Raises InputError if it is unknown or not there."""
         if self.device not in ("auto", "cpu", "cuda"):
             raise InputError(f"--device must be auto, cpu or cuda, not {self.device!r}")
-        if self.device == "cuda" and not torch.cuda.is_available():
+        if self.device != "cpu" and torch.cuda.is_available():
+            return torch.device("cuda")
+        if self.device == "cuda":
             raise InputError("--device cuda needs a GPU and a CUDA build of torch")
-        return torch.device("cuda" if self.device != "cpu" and torch.cuda.is_available() else "cpu")
+        return torch.device("cpu")
 
 
 def optimise(
@@ -44,27 +53,44 @@ def optimise(
     schedule: Schedule,
     progress: Progress | None = None,
 ) -> float:
-    """Leave the network, on the CPU, with the weights that did best on `held_out`, and return that loss."""
+    """Train the network in place, and return its best mean loss over the `held_out` batches.
+
+    `loss` must move a batch to the schedule's device. The network is left on the CPU and in evaluation mode, with the
+    weights of its best epoch.
+    """
     network.to(schedule.torch_device())
     optimiser = torch.optim.Adam(network.parameters(), schedule.learning_rate, fused=True)
-    best_loss, best_epoch, best = math.inf, 0, copy.deepcopy(network.state_dict())
+    best_loss = math.inf
+    best_epoch = 0
+    best_weights = copy.deepcopy(network.state_dict())
+
     for epoch in range(1, schedule.epochs + 1):
+        share_done = (epoch - 1) / schedule.epochs
+        optimiser.param_groups[0]["lr"] = schedule.learning_rate * (1 - share_done)
         network.train()
-        optimiser.param_groups[0]["lr"] = schedule.learning_rate * (1 - (epoch - 1) / schedule.epochs)
         for _ in range(schedule.steps):
             optimiser.zero_grad()
             loss(next(batches)).backward()
-            nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
+            nn.utils.clip_grad_norm_(network.parameters(), _MAX_GRADIENT_NORM, foreach=True)
             optimiser.step()
+
         network.eval()
-        with torch.no_grad():
-            current = sum(float(loss(batch)) for batch in held_out) / len(held_out)
+        held_out_loss = _mean_loss(loss, held_out)
         if progress:
-            progress(epoch, schedule.epochs, current)
-        if current < best_loss * 0.999:
-            best_loss, best_epoch, best = current, epoch, copy.deepcopy(network.state_dict())
+            progress(epoch, schedule.epochs, held_out_loss)
+
+        if held_out_loss < best_loss * _BETTER_LOSS_SHARE:
+            best_loss = held_out_loss
+            best_epoch = epoch
+            best_weights = copy.deepcopy(network.state_dict())
         elif epoch - best_epoch >= schedule.patience:
             break
-    network.load_state_dict(best)
+
+    network.load_state_dict(best_weights)
     network.cpu().eval()
     return best_loss
+
+
+@torch.no_grad()
+def _mean_loss(loss: Callable[[_Batch], Tensor], batches: list[_Batch]) -> float:
+    return sum(float(loss(batch)) for batch in batches) / len(batches)

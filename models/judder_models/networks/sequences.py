@@ -1,10 +1,16 @@
-"""Autoencoders over sequences of scalograms. Each window is encoded once, and rebuilt as the last step of its own.
+"""Autoencoders over sequences of scalograms.
 
-Shapes:
+The scheme is that of section 2.3 of "Signal Intelligence: Vibration-Driven Deep Learning for Anomaly Detection of
+Rotary-Wing UAVs": encode each window, relate the windows of a sequence, and decode each window. In scoring, a window
+is encoded once, and rebuilt as the last step of the sequence that ends with it. So it depends on no later window.
+
+Shapes, for n windows that form b sequences of up to s:
     images    (n, axes, 48, 96)   scalograms, less the mean of the training data
     throttle  (n,)                percent, NaN where there is none
-    latents   (n, 192), or (b, s, 192) as b sequences of up to s windows, padded at the end
+    latents   (n, 192)
     lengths   (b,)                windows in each sequence
+
+As sequences, images, throttle and latents have (b, s) in place of n, and are padded at the end.
 """
 
 from collections.abc import Iterator, Sequence
@@ -12,22 +18,24 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import torch
 from torch import Tensor
+from typing_extensions import override
 
-from judder.arrays import Floats
+from judder.arrays import Array, Floats
 from judder.dsp.cwt import ROWS
 from judder.messages.features import Features
-from judder_models.networks.base import Network
+from judder_models.networks.base import Network, Reconstruction
 
-LATENT = 192
-SEQUENCE_WINDOWS = 4
-_BATCH_WINDOWS = 32
-
-
-def throttle_of(features: Sequence[Features]) -> Tensor:
-    return torch.tensor([item.window.conditions.get("throttle", np.nan) for item in features], dtype=torch.float32)
+LATENT_SIZE = 192  # the paper's
+SEQUENCE_WINDOWS = 4  # a longer sequence gives more context, and costs time and state for each sensor
+_BATCH_WINDOWS = 32  # on average; more would steady the gradient, and slow each step
+# A sequence's length is drawn below this and then capped, so most are full and some are as short as after a break.
+_DRAWN_LENGTH_BOUND_WINDOWS = 3 * SEQUENCE_WINDOWS
+_NO_THROTTLE_SHARE = 0.1  # of the training sequences, so that the network also serves sensors that send none
 
 
 class SequenceAutoencoder(Network):
+    """Training and scoring for any network that gives `encode` and `decode`, and perhaps `relate`."""
+
     image = "scalogram"
 
     def __init__(self, axes: int) -> None:
@@ -35,51 +43,88 @@ class SequenceAutoencoder(Network):
         self.register_buffer("mean_image", torch.zeros(axes, ROWS, 1))
 
     def encode(self, images: Tensor, throttle: Tensor) -> Tensor:
+        """Return each window's latent, `(n, 192)`, from that window alone."""
         raise NotImplementedError
 
     def relate(self, latents: Tensor, lengths: Tensor) -> Tensor:
-        """Let the windows of each sequence see each other. Padding reaches no window."""
+        """Let the windows of each sequence inform each other, `(b, s, 192)` in and out. Padding affects no window."""
         return latents
 
     def decode(self, latents: Tensor) -> Tensor:
+        """Return the image of each of `(n, 192)` latents."""
         raise NotImplementedError
 
-    def loss(self, images: Tensor, *others: Tensor) -> Tensor:
-        """The masked L1 loss of `(b, s, ...)` sequences: the mean error of each one's real windows, averaged."""
-        throttle, lengths = others
-        real = torch.arange(images.shape[1], device=images.device) < lengths[:, None]
-        windows, latents = images[real], images.new_zeros(*real.shape, LATENT)
-        latents[real] = self.encode(windows, throttle[real])
-        errors = (self.decode(self.relate(latents, lengths)[real]) - windows).abs().mean(dim=(1, 2, 3))
-        return (errors / lengths.repeat_interleave(lengths)).sum() / len(lengths)
-
+    @override
     def batches(self, features: Sequence[Features], rng: np.random.Generator) -> Iterator[tuple[Tensor, ...]]:
-        """Draw trailing sequences as the scorer sees them: short after a break, and now and then with no throttle."""
-        stored, throttle, available = self.stored_images(features), throttle_of(features), np.ones(len(features), int)
-        for i in range(1, len(features)):
-            if features[i].window.follows:
-                available[i] = min(available[i - 1] + 1, SEQUENCE_WINDOWS)
-        count = round(_BATCH_WINDOWS / available.mean())
+        stored = self.stored_images(features)
+        throttle = throttle_of(features)
+        max_lengths = _trailing_lengths(features)
+        sequence_count = round(_BATCH_WINDOWS / max_lengths.mean())
         while True:
-            last = rng.integers(len(features), size=count)
-            lengths = np.minimum(available[last], rng.integers(1, 3 * SEQUENCE_WINDOWS, size=count))
-            steps = np.minimum((last - lengths + 1)[:, None] + np.arange(lengths.max()), last[:, None])
-            hidden = torch.from_numpy(rng.random((count, 1)) < 0.1)
-            yield stored[steps], throttle[steps].masked_fill(hidden, torch.nan), torch.from_numpy(lengths)
+            last = rng.integers(len(features), size=sequence_count)
+            drawn_lengths = rng.integers(1, _DRAWN_LENGTH_BOUND_WINDOWS, size=sequence_count)
+            lengths = np.minimum(max_lengths[last], drawn_lengths)
+            first = last - lengths + 1
+            # The numbers of the windows, (b, s). A short sequence is padded with its last one.
+            windows = np.minimum(first[:, None] + np.arange(lengths.max()), last[:, None])
 
+            hides_throttle = torch.from_numpy(rng.random((sequence_count, 1)) < _NO_THROTTLE_SHARE)
+            shown_throttle = throttle[windows].masked_fill(hides_throttle, torch.nan)
+            yield stored[windows], shown_throttle, torch.from_numpy(lengths)
+
+    @override
+    def loss(self, images: Tensor, *others: Tensor) -> Tensor:
+        # The masked L1 loss of the paper's equation 11: the mean over sequences of their real windows' mean error.
+        throttle, lengths = others
+        is_real = torch.arange(images.shape[1], device=images.device) < lengths[:, None]
+        real_images = images[is_real]
+
+        latents = images.new_zeros(*is_real.shape, LATENT_SIZE)
+        latents[is_real] = self.encode(real_images, throttle[is_real])
+        related = self.relate(latents, lengths)
+        rebuilt = self.decode(related[is_real])
+
+        errors = (rebuilt - real_images).abs().mean(dim=(1, 2, 3))
+        length_by_window = lengths.repeat_interleave(lengths)
+        return (errors / length_by_window).sum() / len(lengths)
+
+    @override
     @torch.inference_mode()
-    def reconstruct(
-        self, features: Sequence[Features], histories: Sequence[list[Floats]]
-    ) -> tuple[Tensor, Tensor, Tensor]:
+    def reconstruct(self, features: Sequence[Features], histories: Sequence[list[Floats]]) -> Reconstruction:
         images = self.prepare(self.stored_images(features))
         latents = self.encode(images, throttle_of(features))
-        sequences = np.zeros((len(features), SEQUENCE_WINDOWS, LATENT), np.float32)
-        lengths = np.empty(len(features), np.int64)
-        for i, (latent, history) in enumerate(zip(latents.numpy(), histories, strict=True)):
-            if not features[i].window.follows:
-                history.clear()
-            history.append(latent.copy())
-            sequences[i, : len(history)], lengths[i] = history, len(history)
-            del history[: 1 - SEQUENCE_WINDOWS]
+        sequences, lengths = _extend_histories(features, latents.numpy(), histories)
         related = self.relate(torch.from_numpy(sequences), torch.from_numpy(lengths))
-        return images, self.decode(related[torch.arange(len(features)), lengths - 1]), latents
+        last_steps = related[torch.arange(len(features)), lengths - 1]
+        return Reconstruction(images, self.decode(last_steps), latents)
+
+
+def throttle_of(features: Sequence[Features]) -> Tensor:
+    """Return each window's throttle in percent, or NaN where it has none."""
+    throttle = [item.window.conditions.get("throttle", np.nan) for item in features]
+    return torch.tensor(throttle, dtype=torch.float32)
+
+
+def _trailing_lengths(features: Sequence[Features]) -> Array:
+    """Return, for each window, the length of the longest sequence that ends with it and spans no break."""
+    lengths = np.ones(len(features), int)
+    for i in range(1, len(features)):
+        if features[i].window.follows:
+            lengths[i] = min(lengths[i - 1] + 1, SEQUENCE_WINDOWS)
+    return lengths
+
+
+def _extend_histories(
+    features: Sequence[Features], latents: Floats, histories: Sequence[list[Floats]]
+) -> tuple[Floats, Array]:
+    """Add each latent to its history. Return the sequence that ends with each window, `(n, s, 192)`, and its length."""
+    sequences = np.zeros((len(features), SEQUENCE_WINDOWS, LATENT_SIZE), np.float32)
+    lengths = np.empty(len(features), np.int64)
+    for i, (latent, history) in enumerate(zip(latents, histories, strict=True)):
+        if not features[i].window.follows:
+            history.clear()
+        history.append(latent.copy())  # a view would keep its whole batch alive
+        sequences[i, : len(history)] = history
+        lengths[i] = len(history)
+        del history[: -(SEQUENCE_WINDOWS - 1)]  # the next window needs no more than these
+    return sequences, lengths

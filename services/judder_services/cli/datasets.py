@@ -1,9 +1,8 @@
 """The commands that make recordings and tables from recordings: augment, cycles, inject and simulate."""
 
-import os
-from dataclasses import asdict
+import math
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
@@ -13,14 +12,14 @@ from judder_services.cli.output import print_rows, say
 from judder_services.cli.reading import Reader, reads_recordings
 
 Out = Annotated[Path, typer.Option(help="A new .parquet file. Its table is written beside it.")]
-
-
-def _save_table(path: Path, rows: list[dict[str, Any]]) -> None:
-    from judder.recordings.writing import write_table
-
-    with path.open("x", newline="", encoding="utf-8") as file:
-        write_table(file, rows)
-    say(f"wrote {path}")
+RotorDamage = Literal["imbalance", "scratch", "cut", "looseness", "bearing"]
+MachineDamage = Literal[
+    "chipped-propeller", "loose-mount", "misalignment", "damaged-tooth", "outer-race", "inner-race", "wear"
+]
+_DAMAGE_HELP = (
+    "Of a rotor: imbalance, scratch, cut, looseness, bearing. Of a quadcopter: chipped-propeller, loose-mount. "
+    "Of a gearmotor: imbalance, misalignment, damaged-tooth, outer-race, inner-race, loose-mount, wear."
+)
 
 
 @reads_recordings
@@ -35,27 +34,12 @@ def augment(
     reader: Reader,
 ) -> None:
     """Put the throttle plateaus of recordings in order of severity."""
-    from msgspec.structs import replace
-
-    from judder.recordings.writing import write_recording
-    from judder_models.research.augmentation import by_severity, laid_out
+    from judder_services.offline.ordered_recordings import write_ordered
 
     segments = reader.plateaus(reader.entries(files, manifest))
-    for axis in range(len(segments[0].axes)) if separate_axes else [None]:
-        path = out if axis is None else out.with_stem(f"{out.stem}-{segments[0].axes[axis]}")
-        ordered, chosen = list(laid_out(by_severity(segments, axis))), slice(axis, None if axis is None else axis + 1)
-        write_recording(path, (replace(f, axes=f.axes[chosen], samples=f.samples[chosen]) for _, f in ordered))
-        rows = [
-            {"path": path.name, "label": s.label, "from_s": frame.start_ns / 1e9, "to_s": frame.end_ns / 1e9}
-            | {
-                "level": s.level,
-                "severity": round(s.severity if axis is None else float(s.severities[axis]), 4),
-                "source": s.source,
-            }
-            for s, frame in ordered
-        ]
-        _save_table(path.with_suffix(".segments.csv"), rows)
-        print(f"{path}: {len(rows)} segments, {rows[-1]['to_s']:.0f} s")
+    for written in write_ordered(segments, out, separate_axes=separate_axes):
+        say(f"wrote {written.table_path}")
+        print(f"{written.path}: {written.segment_count} segments, {written.duration_s:.0f} s")
 
 
 @reads_recordings
@@ -71,21 +55,18 @@ def cycles(
     reader: Reader,
 ) -> None:
     """List the cycles in recordings, with their phases and features."""
-    from judder.cycles.shape import learn_shape
-    from judder.inspection.cycles import catalogue, condition
+    from judder.inspection.cycles import condition
+    from judder_services.offline.cycle_catalogue import list_cycles
 
-    tests = [condition(text) for text in where or ()]
+    filters = [condition(text) for text in where or ()]
     recordings = [reader.open(entry.path) for entry in reader.entries(files, None)]
-    shape = learn_shape((frame for recording in recordings for frame in recording), pause)
-    found = [{"path": recording.name} | row for recording in recordings for row in catalogue(recording, shape)]
-    rows = [row for row in found if all(test(row) for test in tests)]
+    catalogue = list_cycles(recordings, pause_s=pause, filters=filters)
     reader.report()
-    say(f"{len(rows)} of {len(found)} cycles")
-    if out and not rows:
-        raise InputError("there is no cycle to write; a cycle must end in standby, and pass every --where")
+    say(f"{len(catalogue.rows)} of {catalogue.found_count} cycles")
     if out:
-        _save_table(out, [row | {"path": os.path.relpath(row["path"], out.parent)} for row in rows])
-    print_rows(rows, output)
+        catalogue.save(out)
+        say(f"wrote {out}")
+    print_rows(catalogue.rows, output)
 
 
 @reads_recordings
@@ -102,35 +83,22 @@ def inject(
     reader: Reader,
 ) -> None:
     """Copy a recording, with patches of noise added at random times."""
-    import numpy as np
+    from judder_services.offline.injection import Injection, read_unbroken, write_injected
 
-    from judder.messages.frames import Frame
-    from judder.recordings.writing import write_recording
-    from judder.simulation import anomalies
-
-    recording, rng = reader.open(file), np.random.default_rng(seed)
-    whole = Frame.joined(list(recording))
-    if recording.gaps:
-        raise InputError(f"{file} has gaps; anomalies can be put only into an unbroken recording")
-    from_s, to_s = numbers(within, 2, "--within") if within else (0, np.inf)
+    frame = read_unbroken(reader.open(file))
+    from_s, to_s = numbers(within, 2, "--within") if within else (0, math.inf)
     low_hz, high_hz = numbers(band, 2, "--band")
-    placed = anomalies.place(
-        rng, (from_s, min(to_s, whole.length / whole.rate_hz)), (low_hz, high_hz), length, strength, count
+    injection = Injection(
+        count=count,
+        from_s=from_s,
+        to_s=to_s,
+        length_s=length,
+        low_hz=low_hz,
+        high_hz=high_hz,
+        strength_db=strength,
     )
-    write_recording(out, [anomalies.inject(whole, placed, rng)])
-    _save_table(
-        out.with_suffix(".anomalies.csv"), [{"path": out.name, "label": "injected"} | asdict(a) for a in placed]
-    )
-
-
-RotorDamage = Literal["imbalance", "scratch", "cut", "looseness", "bearing"]
-MachineDamage = Literal[
-    "chipped-propeller", "loose-mount", "misalignment", "damaged-tooth", "outer-race", "inner-race", "wear"
-]
-_DAMAGE_HELP = (
-    "Of a rotor: imbalance, scratch, cut, looseness, bearing. Of a quadcopter: chipped-propeller, loose-mount. "
-    "Of a gearmotor: imbalance, misalignment, damaged-tooth, outer-race, inner-race, loose-mount, wear."
-)
+    table_path = write_injected(frame, out, injection, seed=seed)
+    say(f"wrote {table_path}")
 
 
 def simulate(

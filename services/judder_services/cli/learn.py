@@ -1,4 +1,7 @@
-"""The commands that learn from files."""
+"""The commands that learn from files: train, classifier and evaluate.
+
+Each checks what it can before it imports torch, which takes seconds.
+"""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -12,6 +15,7 @@ from judder_services.cli.reading import Reader, reads_recordings
 
 if TYPE_CHECKING:
     from judder_models.bundle import Card
+    from judder_models.measures.zones import Zones
 
 
 @reads_recordings
@@ -38,8 +42,9 @@ def train(
 
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file; --out needs a folder")
-    materials, donor = reader.healthy(reader.entries(files, manifest)), Bundle.load(parent) if parent else None
-    limits = numbers(zones, 3, "--zones") if zones else None
+    materials = reader.healthy(reader.entries(files, manifest))
+    parent_bundle = Bundle.load(parent) if parent else None
+    zones_mm_s = _parse_zones(zones) if zones else None
 
     from judder_models.networks.optimisation import Schedule
     from judder_models.training import trainer
@@ -49,8 +54,8 @@ def train(
             materials,
             detector=detector,
             sensitivity=sensitivity,
-            parent=donor,
-            zones_mm_s=(limits[0], limits[1], limits[2]) if limits else None,
+            parent=parent_bundle,
+            zones_mm_s=zones_mm_s,
             pause_s=pause,
             schedule=Schedule(epochs=epochs, seed=seed, device=device, trials=search),
             progress=progress,
@@ -58,7 +63,32 @@ def train(
     bundle.save(out)
     reader.report()
     print(f"bundle {bundle.card.id} ({bundle.card.detector}) is in {out}")
-    describe(bundle.card)
+    _print_card(bundle.card)
+
+
+def _parse_zones(text: str) -> "Zones":
+    zone_b_mm_s, zone_c_mm_s, zone_d_mm_s = numbers(text, 3, "--zones")
+    return zone_b_mm_s, zone_c_mm_s, zone_d_mm_s
+
+
+def _print_card(card: "Card") -> None:
+    """Print what a new bundle was trained on, and its warnings."""
+    profile = card.profile
+    windows = "a window for each cycle" if profile.cycle else f"windows of {profile.window_samples} samples"
+    print(f"profile: {profile.rate_hz:g} Hz, axes {profile.axes}, {windows}")
+
+    options = ", ".join(f"{name} {value}" for name, value in card.architecture.options.items())
+    if options:
+        print(f"network: {options}")
+
+    trained_on = card.trained_on
+    print(f"windows: {trained_on.training_windows} for training, {trained_on.held_out_windows} held out")
+    ranges = ", ".join(f"{name} {low:.4g} to {high:.4g}" for name, (low, high) in trained_on.conditions.items())
+    print(f"conditions covered: {ranges or 'one; there is no throttle, rpm or clear shaft line'}")
+    if trained_on.trial:
+        print(f"at sensitivity {card.sensitivity:g}: {trained_on.trial}")
+    for warning in trained_on.warnings:
+        say(printable(f"warning: {warning}"))
 
 
 @reads_recordings
@@ -76,36 +106,22 @@ def classifier(
 ) -> None:
     """Teach a bundle to name the fault on its incidents, from labelled recordings."""
     from judder_models.bundle import Bundle
-    from judder_models.diagnosis.examples import gather, loadings
+    from judder_models.diagnosis.examples import check_loading, gather
 
     bundle = Bundle.load(model)
-    if loading not in loadings(bundle.card.profile.axes):
-        raise InputError(f"--loading must be one of {', '.join(loadings(bundle.card.profile.axes))}")
-    examples = gather([(e, reader.open(e.path)) for e in reader.entries(None, manifest)], bundle.card.profile, window)
+    check_loading(loading, bundle.card.profile.axes)
+    recordings = [(entry, reader.open(entry.path)) for entry in reader.entries(None, manifest)]
+    examples = gather(recordings, bundle.card.profile, window)
     reader.report()
 
     from judder_models.diagnosis.classifier import attach
     from judder_models.networks.optimisation import Schedule
 
+    schedule = Schedule(epochs=epochs, seed=seed, device=device)
     with training_bar() as progress:
-        taught = attach(bundle, examples, loading, Schedule(epochs=epochs, seed=seed, device=device), progress)
+        taught = attach(bundle, examples, loading, schedule, progress)
     taught.save(out)
     print(printable(f"bundle {taught.card.id} is in {out}; it knows {', '.join(examples.labels)}"))
-
-
-def describe(card: "Card") -> None:
-    profile, trained = card.profile, card.trained_on
-    windows = "a window for each cycle" if profile.cycle else f"windows of {profile.window_samples} samples"
-    print(f"profile: {profile.rate_hz:g} Hz, axes {profile.axes}, {windows}")
-    if card.architecture.options:
-        print(f"network: {', '.join(f'{name} {value}' for name, value in card.architecture.options.items())}")
-    print(f"windows: {trained.training_windows} for training, {trained.held_out_windows} held out")
-    covered = (f"{name} {low:.4g} to {high:.4g}" for name, (low, high) in trained.conditions.items())
-    print(f"conditions covered: {', '.join(covered) or 'one; there is no throttle, rpm or clear shaft line'}")
-    if trained.trial:
-        print(f"at sensitivity {card.sensitivity:g}: {trained.trial}")
-    for warning in trained.warnings:
-        say(printable(f"warning: {warning}"))
 
 
 @reads_recordings
@@ -127,37 +143,33 @@ def evaluate(
     reader: Reader,
 ) -> None:
     """Compare detectors on labelled recordings, beside a plain RMS limit."""
-    import msgspec
-
-    from judder.recordings import read_manifest
     from judder_models.bundle import Bundle
+    from judder_models.research.evaluation.protocol import plan_split, read_labelled
 
-    tested = read_manifest(manifest)
-    if unlabelled := [entry for entry in tested if not entry.label]:
-        raise InputError(f"{manifest}: {unlabelled[0].path.name} has no label; write healthy, or the fault's name")
+    entries = read_labelled(manifest)
     if model and (training or detector):
         raise InputError("--model is tested as it is, so it takes no --train or --detector")
-    recordings = {entry.path: reader.open(entry.path) for entry in tested}
+    recordings = {entry.path: reader.open(entry.path) for entry in entries}
 
     from judder_models.networks.optimisation import Schedule
-    from judder_models.research.evaluation import protocol
+    from judder_models.research.evaluation.contenders import contenders_of
     from judder_models.research.evaluation.figures import compare
+    from judder_models.research.evaluation.training import train_contenders
 
     if model:
-        contenders = protocol.contenders_of({str(path): Bundle.load(path) for path in model})
+        contenders = contenders_of({str(path): Bundle.load(path) for path in model})
+        outcomes = compare(contenders, entries, recordings)
     else:
-        trained, tested = (read_manifest(training), tested) if training else protocol.split(tested)
-        protocol.check_apart([entry for entry in trained if entry.is_healthy], tested)
-        materials, schedule = reader.healthy(trained), Schedule(epochs=epochs, seed=seed, device=device)
+        split = plan_split(entries, training)
+        materials = reader.healthy(split.training)
+        schedule = Schedule(epochs=epochs, seed=seed, device=device)
         with training_bar() as progress:
-            contenders = protocol.train_contenders(detector or ["default"], materials, schedule, progress)
-    outcomes = compare(contenders, tested, recordings.__getitem__)
-    figures = [outcome.figures() for outcome in outcomes]
+            contenders = train_contenders(detector or ["default"], materials, schedule, progress)
+        outcomes = compare(contenders, split.test, recordings)
     reader.report()
-    if out:
-        from judder_models.research.evaluation.plots import save_plots
 
-        out.mkdir(parents=True, exist_ok=True)
-        (out / "figures.json").write_bytes(msgspec.json.format(msgspec.json.encode(figures)))
-        save_plots(outcomes, out)
-    print_rows(figures, output)
+    if out:
+        from judder_models.research.evaluation.report import save_report
+
+        save_report(outcomes, out)
+    print_rows([outcome.figures() for outcome in outcomes], output)

@@ -1,7 +1,7 @@
 """`judder reproduce`: the tables of the three papers, on your recordings or on simulated ones."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,27 +9,22 @@ from judder_services.cli.options import Device, Epochs, Format, Search, Seed, Wi
 from judder_services.cli.output import print_rows, say, training_bar
 from judder_services.cli.reading import Reader, reads_recordings
 
+if TYPE_CHECKING:
+    from judder_models.research.papers.table import Table
+
 app = typer.Typer(
     no_args_is_help=True, help="Run a paper's protocol and print its tables. The data is not the paper's."
 )
-Data = Annotated[Path | None, typer.Option("--manifest", help="Labelled recordings. Without them, data is simulated.")]
-
-
-def _show(tables: dict[str, list[dict[str, Any]]], manifest: Path | None, output: str) -> None:
-    data = str(manifest or "simulated")
-    if output == "json":
-        print_rows([{"table": title, "data": data, "rows": rows} for title, rows in tables.items()], output)
-        return
-    for title, rows in tables.items():
-        print(f"\n{title} (data: {data}, not the paper's)")
-        print_rows(rows, output)
+LabelledManifest = Annotated[
+    Path | None, typer.Option("--manifest", help="Labelled recordings. Without them, data is simulated.")
+]
 
 
 @app.command()
 @reads_recordings
 def uav(
     *,
-    manifest: Data = None,
+    manifest: LabelledManifest = None,
     step_s: Annotated[float, typer.Option(min=5, max=40, help="Simulated seconds at each throttle.")] = 40,
     output: Format = "table",
     seed: Seed = 0,
@@ -44,16 +39,17 @@ def uav(
     from judder_models.research.papers.uav import reproduce
 
     segments = reader.plateaus(reader.entries(None, manifest)) if manifest else plateaus(campaign(step_s))
+    schedule = Schedule(epochs=epochs, seed=seed, device=device)
     with training_bar() as progress:
-        tables = reproduce(segments, Schedule(epochs=epochs, seed=seed, device=device), progress)
-    _show(tables, manifest, output)
+        tables = reproduce(segments, schedule, progress)
+    _print_tables(tables, manifest, output)
 
 
 @app.command()
 @reads_recordings
 def selective_embedding(
     *,
-    manifest: Data = None,
+    manifest: LabelledManifest = None,
     seeds: Annotated[int, typer.Option(min=1, help="Trainings for each left-out domain.")] = 2,
     window: WindowSamples = 4096,
     output: Format = "table",
@@ -64,17 +60,18 @@ def selective_embedding(
 ) -> None:
     """The fault classifier under each loading: by time domain, by whole runs, and with an axis missing."""
     from judder.simulation.campaign import hovers
-    from judder.windowing.profile import derive_profile
-    from judder_models.diagnosis.examples import gather
     from judder_models.networks.optimisation import Schedule
-    from judder_models.research.papers.selective_embedding import reproduce
+    from judder_models.research.papers.selective_embedding import examples_of, reproduce
 
-    recordings = (
-        [(entry, reader.open(entry.path)) for entry in reader.entries(None, manifest)] if manifest else hovers()
-    )
-    examples = gather(recordings, derive_profile(frame for _, frames in recordings for frame in frames), window)
+    if manifest:
+        recordings = [(entry, reader.open(entry.path)) for entry in reader.entries(None, manifest)]
+        examples = examples_of(recordings, window_samples=window)
+    else:
+        examples = examples_of(hovers(), window_samples=window)
     reader.report()
-    _show(reproduce(examples, seeds, Schedule(epochs=epochs, seed=seed, device=device), say), manifest, output)
+    schedule = Schedule(epochs=epochs, seed=seed, device=device)
+    tables = reproduce(examples, schedule, seeds=seeds, announce=say)
+    _print_tables(tables, manifest, output)
 
 
 @app.command()
@@ -92,16 +89,22 @@ def drop_tower(
     reader: Reader,
 ) -> None:
     """Table 2 of the drop-tower autoencoder, with limits per region and the latent distance as further rows."""
-    from judder.simulation.drop_tower import drop_tower_flight
     from judder_models.networks.optimisation import Schedule
-    from judder_models.research.papers.drop_tower import Injection, reproduce
+    from judder_models.research.papers.drop_tower import Cycles, reproduce
 
-    entries = reader.entries(None, manifest) if manifest else []
-    healthy, faulty = (
-        [list(e.clip(reader.open(e.path))) for e in entries if e.is_healthy == sound] for sound in (True, False)
-    )
+    cycles = Cycles.read(reader.entries(None, manifest), reader.open) if manifest else Cycles.simulated(flights)
     schedule = Schedule(epochs=epochs, seed=seed, device=device, trials=search)
     with training_bar() as progress:
-        cycles = healthy if manifest else [[drop_tower_flight(number)] for number in range(flights)]
-        tables = reproduce(cycles, faulty, Injection(strength), schedule, progress)
-    _show(tables, manifest, output)
+        tables = reproduce(cycles, schedule, strength_db=strength, progress=progress)
+    _print_tables(tables, manifest, output)
+
+
+def _print_tables(tables: "list[Table]", manifest: Path | None, output: str) -> None:
+    """Each table names its data, so that it is not taken for the paper's own."""
+    data = str(manifest or "simulated")
+    if output == "json":
+        print_rows([{"table": table.title, "data": data, "rows": table.rows} for table in tables], output)
+        return
+    for table in tables:
+        print(f"\n{table.title} (data: {data}, not the paper's)")
+        print_rows(table.rows, output)

@@ -1,23 +1,26 @@
 """What a detector made of labelled spans, and the figures that follow from it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
 from pathlib import Path
 
 import msgspec
 import numpy as np
-from scipy.stats import rankdata
 
 from judder.errors import InputError
 from judder.messages.frames import Frame
 from judder.messages.results import Result
 from judder.recordings import Entry
+from judder.units import HOUR_S, NS_PER_S
 from judder_models.research.evaluation.contenders import Contender
+from judder_models.research.evaluation.metrics import metrics_of
 
 
 class Figures(msgspec.Struct):
-    """Precision, recall and F1 count windows with the verdict `fault`. None is a figure that the labels cannot give."""
+    """A row of `judder evaluate`. None is a figure that the labels cannot give.
+
+    AUROC, precision, recall and F1 count windows. A window is flagged if its verdict is `fault`.
+    """
 
     detector: str
     auroc: float | None
@@ -26,77 +29,98 @@ class Figures(msgspec.Struct):
     f1: float | None
     false_incidents_per_hour: float | None
     median_delay_s: float | None  # from the start of a faulty span to its alarm, over those that got one
-    caught: int
+    caught: int  # faulty spans that got an alarm
     faulty_spans: int
     healthy_hours: float
 
 
 @dataclass
 class Outcome:
+    """One detector's results on the spans that were added so far."""
+
     detector: str
-    scores: list[float] = field(default_factory=list)
-    flagged: list[bool] = field(default_factory=list)
-    faulty: list[bool] = field(default_factory=list)
-    delays_s: list[float | None] = field(default_factory=list)
+    scores: list[float] = field(default_factory=list)  # of each window; 0 for one that was not scored
+    flagged: list[bool] = field(default_factory=list)  # of each window
+    faulty: list[bool] = field(default_factory=list)  # of each window, by its span's label
+    delays_s: list[float] = field(default_factory=list)  # of each faulty span that got an alarm
+    faulty_spans: int = 0
     false_incidents: int = 0
     healthy_s: float = 0.0
 
     def add(self, span: Entry, results: Sequence[Result], origin_ns: int) -> None:
-        """Count the windows whose middle lies in the span."""
-        inside = [
-            (before, result)
-            for before, result in pairwise([None, *results])
-            if result and span.from_s <= ((result.start_ns + result.end_ns) / 2 - origin_ns) / 1e9 <= span.to_s
-        ]
+        """Count the windows whose middle lies in the span. Raises InputError if there are none.
+
+        `results` are those of the span's whole recording, whose first sample is at `origin_ns`.
+        """
+        inside = [result for result in results if _lies_in(span, result, origin_ns)]
         if not inside:
             raise InputError(f"{span.path}: no window lies between {span.from_s:g} s and {span.to_s:g} s")
-        self.scores += [result.score or 0.0 for _, result in inside]
-        self.flagged += [result.verdict == "fault" for _, result in inside]
+        self.scores += [result.score or 0.0 for result in inside]
+        self.flagged += [result.verdict == "fault" for result in inside]
         self.faulty += [not span.is_healthy] * len(inside)
+
         if span.is_healthy:
-            self.healthy_s += (inside[-1][1].end_ns - inside[0][1].start_ns) / 1e9
-            self.false_incidents += sum(result.alarm and not (before and before.alarm) for before, result in inside)
+            self.healthy_s += _seconds(inside[-1].end_ns - inside[0].start_ns)
+            openings = [result for result in _alarm_openings(results) if _lies_in(span, result, origin_ns)]
+            self.false_incidents += len(openings)
         else:
-            alarms_s = ((result.end_ns - origin_ns) / 1e9 - span.from_s for _, result in inside if result.alarm)
-            self.delays_s.append(next(alarms_s, None))
+            self.faulty_spans += 1
+            alarms = [result for result in inside if result.alarm]
+            if alarms:
+                self.delays_s.append(_seconds(alarms[0].end_ns - origin_ns) - span.from_s)
 
     def figures(self) -> Figures:
-        faulty, flagged = np.array(self.faulty), np.array(self.flagged)
-        hits, positives, delays = (
-            int((faulty & flagged).sum()),
-            int(faulty.sum()),
-            [d for d in self.delays_s if d is not None],
-        )
-        wins = float(rankdata(self.scores)[faulty].sum()) - positives * (positives + 1) / 2
+        """Sum up all the spans."""
+        metrics = metrics_of(scores=self.scores, flagged=self.flagged, faulty=self.faulty)
+        healthy_hours = self.healthy_s / HOUR_S
         return Figures(
             detector=self.detector,
-            auroc=_share(wins, positives * (len(faulty) - positives)),
-            precision=_share(hits, int(flagged.sum())),
-            recall=_share(hits, positives),
-            f1=_share(2 * hits, positives and positives + int(flagged.sum())),
-            false_incidents_per_hour=_share(self.false_incidents, self.healthy_s / 3600),
-            median_delay_s=float(np.median(delays)) if delays else None,
-            caught=len(delays),
-            faulty_spans=len(self.delays_s),
-            healthy_hours=self.healthy_s / 3600,
+            auroc=metrics.auroc,
+            precision=metrics.precision,
+            recall=metrics.recall,
+            f1=metrics.f1,
+            false_incidents_per_hour=self.false_incidents / healthy_hours if healthy_hours else None,
+            median_delay_s=float(np.median(self.delays_s)) if self.delays_s else None,
+            caught=len(self.delays_s),
+            faulty_spans=self.faulty_spans,
+            healthy_hours=healthy_hours,
         )
 
 
-def _share(part: float, whole: float) -> float | None:
-    return part / whole if whole else None
+def _lies_in(span: Entry, result: Result, origin_ns: int) -> bool:
+    middle_ns = (result.start_ns + result.end_ns) / 2
+    return span.from_s <= _seconds(middle_ns - origin_ns) <= span.to_s
+
+
+def _alarm_openings(results: Sequence[Result]) -> list[Result]:
+    """Return the results at which an alarm begins."""
+    openings = []
+    was_in_alarm = False
+    for result in results:
+        if result.alarm and not was_in_alarm:
+            openings.append(result)
+        was_in_alarm = result.alarm
+    return openings
+
+
+def _seconds(duration_ns: float) -> float:
+    return float(duration_ns) / NS_PER_S
 
 
 def compare(
-    contenders: dict[str, Contender], spans: Sequence[Entry], read: Callable[[Path], Iterable[Frame]]
+    contenders: Mapping[str, Contender], spans: Sequence[Entry], recordings: Mapping[Path, Iterable[Frame]]
 ) -> list[Outcome]:
-    """Run each contender over each whole recording, and judge it on the labelled spans."""
+    """Run each contender over each whole recording, and judge it on the labelled spans.
+
+    `recordings` has the frames of each span's path. They are read once for each contender.
+    """
     outcomes = [Outcome(name) for name in contenders]
     for path in dict.fromkeys(span.path for span in spans):
-        frames = read(path)
+        frames = recordings[path]
         origin_ns = next(iter(frames)).start_ns
+        own_spans = [span for span in spans if span.path == path]
         for outcome in outcomes:
             results = contenders[outcome.detector](frames)
-            for span in spans:
-                if span.path == path:
-                    outcome.add(span, results, origin_ns)
+            for span in own_spans:
+                outcome.add(span, results, origin_ns)
     return outcomes

@@ -1,69 +1,72 @@
-"""Which recordings train and which test, and the training of the contenders."""
+"""Which recordings train and which test. This module does not import torch, so a bad manifest is refused quickly."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 from judder.errors import InputError
-from judder.recordings import Entry
-from judder.windowing.profile import derive_profile
-from judder_models.bundle import Bundle
-from judder_models.measures.activity import rms_limit_ms2
-from judder_models.networks.building import load_network
-from judder_models.networks.optimisation import Progress, Schedule
-from judder_models.research.augmentation import plateaus
-from judder_models.research.evaluation import rivals
-from judder_models.research.evaluation.contenders import Contender, from_bundle, from_scores, rms_limit
-from judder_models.training.corpus import Material, collect
-from judder_models.training.trainer import train, usable
+from judder.recordings import Entry, read_manifest
 
-_PLAIN = "rms-limit"
+_Item = TypeVar("_Item")
+
+_TEST_ONE_IN = 3  # healthy groups; testing on more would count false alarms better, and leave less to train on
 
 
-def split(entries: Sequence[Entry]) -> tuple[list[Entry], list[Entry]]:
-    """Test on all that is faulty and on every third healthy group, or recording where there are no groups."""
-    units = list(dict.fromkeys(entry.group or entry.path for entry in entries if entry.is_healthy))
-    if len(units) < 2:
+class Split(NamedTuple):
+    """The entries to train on, of which only the healthy ones are used, and the entries to test on."""
+
+    training: list[Entry]
+    test: list[Entry]
+
+
+def read_labelled(manifest: Path) -> list[Entry]:
+    """Read a manifest. Raises InputError if an entry has no label."""
+    entries = read_manifest(manifest)
+    for entry in entries:
+        if not entry.label:
+            raise InputError(f"{manifest}: {entry.path.name} has no label; write healthy, or the fault's name")
+    return entries
+
+
+def plan_split(entries: Sequence[Entry], training_manifest: Path | None = None) -> Split:
+    """Train on a manifest of its own and test on all the entries or, without one, divide the entries by group.
+
+    Raises InputError if they cannot be divided, or if any sample would be both trained and tested on.
+    """
+    split = Split(read_manifest(training_manifest), list(entries)) if training_manifest else _split_by_group(entries)
+    _check_apart(split)
+    return split
+
+
+def chosen_for_test(healthy_groups: Sequence[_Item]) -> Sequence[_Item]:
+    """Return every third one, counted back from the last."""
+    return healthy_groups[::-_TEST_ONE_IN]
+
+
+def _split_by_group(entries: Sequence[Entry]) -> Split:
+    """Test on all that is faulty, and on some of the healthy groups."""
+    healthy = [entry for entry in entries if entry.is_healthy]
+    groups = list(dict.fromkeys(_group_of(entry) for entry in healthy))
+    if len(groups) < 2:
         raise InputError("one healthy group cannot both train and test; give --train or --model")
-    tested = units[::-3]
-    training = [entry for entry in entries if entry.is_healthy and (entry.group or entry.path) not in tested]
-    return training, [entry for entry in entries if entry not in training]
+    test_groups = chosen_for_test(groups)
+    training = [entry for entry in healthy if _group_of(entry) not in test_groups]
+    test = [entry for entry in entries if entry not in training]
+    return Split(training, test)
 
 
-def check_apart(training: Sequence[Entry], tested: Sequence[Entry]) -> None:
-    spans = [(entry.path.resolve(), entry) for entry in training]
-    for test in tested:
-        path = test.path.resolve()
-        if any(path == other and test.from_s < entry.to_s and entry.from_s < test.to_s for other, entry in spans):
-            raise InputError(f"{test.path} would be both trained and tested on")
+def _group_of(entry: Entry) -> str | Path:
+    """A recording with no group is a group of its own."""
+    return entry.group or entry.path
 
 
-def train_contenders(
-    names: Sequence[str], materials: Sequence[Material], schedule: Schedule, progress: Progress | None = None
-) -> dict[str, Contender]:
-    own = [name for name in names if name not in (*rivals.SHALLOW, rivals.PAPER_RULE)]
-    bundles = {name: train(materials, detector=name, schedule=schedule, progress=progress) for name in own}
-    contenders = contenders_of(bundles) if bundles else {}
-    for name in set(names) - set(own):
-        used = materials
-        if name == rivals.PAPER_RULE:
-            mildest = rivals.least_severe(plateaus((m.name, None, m.frames()) for m in materials))
-            used = [Material(segment.source, [segment.frame()].copy) for segment in mildest]
-        profile = derive_profile(frame for material in used for frame in material.frames())
-        training = usable(collect(used, profile, schedule.seed), profile)[0].features
-        if name == rivals.PAPER_RULE:
-            bundle = train(used, detector="cnn-bigru-ssm-ae", profile=profile, schedule=schedule, progress=progress)
-            errors = rivals.network_errors(load_network(bundle))
-        else:
-            errors = rivals.shallow_errors(name, training, schedule.seed)
-        contenders[name] = from_scores(rivals.with_limit(errors, training), profile)
-    if not bundles:
-        profile = derive_profile(frame for material in materials for frame in material.frames())
-        limit = rms_limit_ms2(usable(collect(materials, profile, schedule.seed), profile)[0].features)
-        contenders[_PLAIN] = from_scores(rms_limit(limit), profile)
-    return {name: contenders[name] for name in (*names, _PLAIN)}
-
-
-def contenders_of(bundles: dict[str, Bundle]) -> dict[str, Contender]:
-    """The plain RMS limit always stands beside them, set on the first one's training data."""
-    first = next(iter(bundles.values()))
-    plain = from_scores(rms_limit(float(first.baseline["rms_limit_ms2"][0])), first.card.profile)
-    return {name: from_bundle(bundle) for name, bundle in bundles.items()} | {_PLAIN: plain}
+def _check_apart(split: Split) -> None:
+    trained_by_file: dict[Path, list[Entry]] = defaultdict(list)
+    for trained in split.training:
+        if trained.is_healthy:
+            trained_by_file[trained.path.resolve()].append(trained)
+    for tested in split.test:
+        for trained in trained_by_file[tested.path.resolve()]:
+            if tested.from_s < trained.to_s and trained.from_s < tested.to_s:
+                raise InputError(f"{tested.path} would be both trained and tested on")
