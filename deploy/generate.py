@@ -12,7 +12,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))  # this is a script, so the r
 
 from deploy.monitoring import alert_rules, dashboards
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[1]  # of the repository
 ALERTS_HEADER = "# Written by deploy/generate.py from deploy/prometheus/alerts.yml.\n"
 
 

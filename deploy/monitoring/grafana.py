@@ -6,6 +6,7 @@ Json = dict[str, Any]
 
 PROMETHEUS = {"type": "prometheus", "uid": "judder-prometheus"}
 INFLUXDB = {"type": "influxdb", "uid": "judder-influxdb"}
+# A score of 1 is at its limit, and a count of 1 is one too many.
 RED_FROM_ONE = {"mode": "absolute", "steps": [{"color": "green", "value": None}, {"color": "red", "value": 1}]}
 GRID_COLUMNS = 24  # the width of every Grafana dashboard
 

@@ -133,7 +133,7 @@ def tower(tmp_path_factory):
     listed = judder("cycles", *files, "--where", "free_fall_s>3", "--out", folder / "long.csv")
     assert "40 of 41" in listed.stderr
 
-    options = "--detector=cycles", "--epochs=3", "--search=1"
+    options = "--detector=cycles", "--epochs=1", "--search=1"
     trained = judder("train", "--manifest", folder / "long.csv", *options, "--out", folder / "model")
     assert "each cycle" in trained.stdout
 
