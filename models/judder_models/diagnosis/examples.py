@@ -46,7 +46,7 @@ class Examples(NamedTuple):
 def gather(
     recordings: Sequence[tuple[Entry, Iterable[Frame]]], profile: Profile, samples: int = WINDOW_SAMPLES
 ) -> Examples:
-    """RawWindow labelled recordings into windows of `samples` samples, at the profile's rate and on its axes.
+    """Cut labelled recordings into windows of `samples` samples, at the profile's rate and on its axes.
 
     Raises InputError if a label is missing or all are the same, and TooLittleDataError if a label gets no window.
     """

@@ -81,7 +81,7 @@ class _Run(NamedTuple):
 
 
 def plateaus(recordings: Iterable[tuple[str, str | None, Iterable[Frame]]]) -> list[Segment]:
-    """RawWindow recordings where their throttle changes level or their samples break off, and drop the short pieces.
+    """Cut recordings where their throttle changes level or their samples break off, and drop the short pieces.
 
     Each recording is a name, a label and frames. Raises InputError unless all have a throttle, the same axes and the
     same rate, and TooLittleDataError if no piece is long enough.

@@ -1,7 +1,7 @@
 """The ablation of "Temporal Domain Vibration Fault Diagnosis of Drone Blades via Selective Embedding", its Table 5.
 
 The protocol:
-1. RawWindow each recording into windows that do not overlap, and into four time domains.
+1. Cut each recording into windows that do not overlap, and into four time domains.
 2. Leave out each domain in turn. Train on two of the others, and validate on the third.
 3. Repeat that with several seeds, for each loading.
 4. Report the mean and the standard deviation of the test accuracy, macro precision, recall and F1, the training time,
@@ -82,7 +82,7 @@ _Decision = Callable[[Array], Array]
 
 
 def examples_of(recordings: Sequence[tuple[Entry, Iterable[Frame]]], *, window_samples: int) -> Examples:
-    """RawWindow labelled recordings into windows, at the rate and on the axes that training would choose for them."""
+    """Cut labelled recordings into windows, at the rate and on the axes that training would choose for them."""
     profile = derive_profile(frame for _, frames in recordings for frame in frames)
     return gather(recordings, profile, window_samples)
 

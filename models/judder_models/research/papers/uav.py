@@ -1,7 +1,7 @@
 """Tables 2 and 4 of "Signal Intelligence: Vibration-Driven Deep Learning for Anomaly Detection of Rotary-Wing UAVs".
 
 The protocol:
-1. RawWindow the flights into segments, one for each throttle plateau.
+1. Cut the flights into segments, one for each throttle plateau.
 2. Call the mildest fifth of the segments normal, and all others anomalous.
 3. Train each detector on the normal segments. A segment's score is the mean over its windows.
 4. Flag the segments whose score is over the 99th percentile of those in training.
@@ -17,6 +17,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.metrics import precision_recall_curve
 
 from judder.arrays import Array
 from judder.errors import InputError
@@ -202,12 +203,10 @@ def _detection_rows(scores_by_detector: dict[str, _Scores], *, faulty: Array) ->
 
 
 def _fewest_misses(scores: Array, faulty: Array) -> int:
-    """Flag segments from the highest score down, and stop at the last point at which the precision is high enough."""
-    highest_first = np.argsort(-scores, kind="stable")
-    hits = faulty[highest_first].cumsum()
-    flagged_counts = np.arange(1, len(hits) + 1)
-    is_precise = hits >= _HINDSIGHT_PRECISION * flagged_counts
-    return int(faulty.sum() - hits[is_precise].max(initial=0))
+    """Return the misses at the lowest limit that is still precise enough. No limit can part segments of equal score."""
+    precisions, recalls, _ = precision_recall_curve(faulty, scores)
+    best_recall = recalls[precisions >= _HINDSIGHT_PRECISION].max()
+    return round(float((1 - best_recall) * faulty.sum()))
 
 
 def _ablation_row(name: str, scores: _Scores, is_trained: Array) -> AblationRow:
