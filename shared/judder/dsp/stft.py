@@ -27,7 +27,7 @@ def spectrogram(windows: ArrayLike, *, segment_samples: int = 128, hop_samples: 
     shape = segment_samples // 2 + 1, (flat.shape[1] - segment_samples) // hop + 1
     out = np.empty((len(flat), *shape), np.float32)
     buffers = aligned(2, segment_samples, 2)
-    _fill(flat, hop, *_plan(segment_samples), buffers[0], buffers[1], out)
+    _fill_amplitudes(flat, hop, *_plan(segment_samples), buffers[0], buffers[1], out)
     return out.reshape(*signals.shape[:-1], *shape)
 
 
@@ -38,7 +38,9 @@ def _plan(samples: int) -> tuple[Floats, Array]:
 
 
 @kernel
-def _fill(signals: Floats, hop: int, taper: Floats, roots: Array, buffer: Floats, spare: Floats, out: Floats) -> None:
+def _fill_amplitudes(
+    signals: Floats, hop: int, taper: Floats, roots: Array, buffer: Floats, spare: Floats, out: Floats
+) -> None:
     samples, (_, rows, segments) = len(taper), out.shape
     amplitudes = np.empty((rows, 2 * LANES), np.float32)
     slots = buffer.reshape(samples, 2 * LANES)
