@@ -1,4 +1,4 @@
-"""What every transform asks of its input."""
+"""The checks that the public transforms make on their input."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -7,11 +7,11 @@ from judder.arrays import Floats
 from judder.errors import InputError
 
 
-def as_signals(windows: ArrayLike, *, at_least: int) -> Floats:
-    """Return `windows` as contiguous float32, or say why it cannot be transformed."""
+def as_signals(windows: ArrayLike, *, min_samples: int) -> Floats:
+    """Return `(..., samples)` as contiguous float32. Raise `InputError` if it is too short or not finite."""
     signals = np.ascontiguousarray(windows, dtype=np.float32)
-    if signals.shape[-1] < at_least:
-        raise InputError(f"windows need at least {at_least} samples along the last axis, got shape {signals.shape}")
+    if signals.shape[-1] < min_samples:
+        raise InputError(f"windows need at least {min_samples} samples along the last axis, got shape {signals.shape}")
     if not np.isfinite(signals).all():
         raise InputError("windows hold NaN or infinite samples")
     return signals

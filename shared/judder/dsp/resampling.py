@@ -8,12 +8,15 @@ from judder.arrays import Floats
 
 
 def resample(windows: Floats, *, samples: int) -> Floats:
-    """Map `(..., n)` to `(..., samples)` over the same span of time.
+    """Map `(..., n)` to `(..., samples)` over the same span of time. If the two are equal, return `windows` itself.
 
-    The cosine series is cut at the new Nyquist frequency, so nothing folds down, and its mirrored ends add no step.
+    The discrete cosine transform is cut at the new Nyquist frequency, so nothing aliases. It mirrors the window at
+    its ends, so it adds no step there as an FFT would.
     """
-    if windows.shape[-1] == samples:
+    given_samples = windows.shape[-1]
+    if given_samples == samples:
         return windows
-    series = scipy.fft.dct(windows, norm="ortho")
-    resampled: Floats = scipy.fft.idct(series, n=samples, norm="ortho") * math.sqrt(samples / windows.shape[-1])
-    return resampled
+    cosines = scipy.fft.dct(windows, norm="ortho")
+    same_energy = scipy.fft.idct(cosines, n=samples, norm="ortho")
+    same_amplitude: Floats = same_energy * math.sqrt(samples / given_samples)
+    return same_amplitude
