@@ -14,11 +14,13 @@ from judder.simulation.temperature import REFERENCE_C
 from judder.units import GRAVITY_MS2
 
 GRAVITY_XYZ_MS2 = np.array([[0.0], [0.0], [GRAVITY_MS2]])  # as a level sensor at rest reads it
-_CUTOFF_SHARE = 0.4  # of the rate, as in most analysers
-_FILTER_ORDER = 8  # 48 dB for each octave
-_FILTER_OVERSAMPLING = 2  # the filter leaves nothing of what a simulation at twice the rate misses
-_OFFSET_MS2 = 0.15  # standard deviation between units: 15 mg, after calibration
-_GAIN_ERROR = 0.01
+_CUTOFF_SHARE_OF_RATE = 0.4  # of the anti-alias filter, as in most analysers
+_FILTER_ORDER = 8  # a Butterworth filter of this order falls by 48 dB in each octave
+_FILTERED_OVERSAMPLING = 2  # the filter would remove all that a simulation at twice the rate leaves out
+_OFFSET_SPREAD_MS2 = 0.15  # between units and axes: 15 mg, after calibration
+_GAIN_SPREAD = 0.01  # likewise
+_G_PER_MG = 1e-3  # data sheets give drift in mg
+_G_PER_UG = 1e-6  # and noise in µg
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Accelerometer:
     bits: int = 16
     noise_ug_per_root_hz: float = 300.0
     anti_alias: bool = True  # without the filter, what lies above half the rate folds down
-    offset_drift_mg_per_c: float = 0.8  # standard deviation between units and axes
+    offset_drift_mg_per_c: float = 0.8  # the spread between units and axes
     gain_drift_per_c: float = 2e-4  # likewise
 
     def __post_init__(self) -> None:
@@ -38,19 +40,22 @@ class Accelerometer:
 
     @property
     def step_ms2(self) -> float:
-        """The acceleration of one count."""
-        return math.ldexp(2 * self.range_g * GRAVITY_MS2, -self.bits)
+        """The acceleration of one count: the span from the lowest to the highest, over 2**bits."""
+        span_ms2 = 2 * self.range_g * GRAVITY_MS2
+        return math.ldexp(span_ms2, -self.bits)
 
     @property
     def highest_ms2(self) -> float:
-        """The highest reading, which is one count short of the range."""
+        """The highest value that it can report, which is one count short of the range."""
         return self.range_g * GRAVITY_MS2 - self.step_ms2
 
-    def convert(self, felt: Array, rng: np.random.Generator, rate_hz: float) -> Floats:
-        """Add noise to `(3, samples)` in m/s², round it to whole counts, and clip it to the range."""
-        noise = self.noise_ug_per_root_hz * 1e-6 * GRAVITY_MS2 * white_noise(rng, felt.shape[1], rate_hz)
-        rounded = np.rint((felt + noise) / self.step_ms2) * self.step_ms2
-        return np.asarray(rounded.clip(-self.range_g * GRAVITY_MS2, self.highest_ms2), np.float32)
+    def convert(self, felt_ms2: Array, rng: np.random.Generator, rate_hz: float) -> Floats:
+        """Add noise to `(3, samples)`, round it to whole counts, and clip it to the range. The result is in m/s²."""
+        noise_ms2_per_root_hz = self.noise_ug_per_root_hz * _G_PER_UG * GRAVITY_MS2
+        noise_ms2 = noise_ms2_per_root_hz * white_noise(rng, felt_ms2.shape[1], rate_hz)
+        rounded_ms2 = np.rint((felt_ms2 + noise_ms2) / self.step_ms2) * self.step_ms2
+        lowest_ms2 = -self.range_g * GRAVITY_MS2
+        return np.asarray(rounded_ms2.clip(lowest_ms2, self.highest_ms2), np.float32)
 
 
 MEMS = Accelerometer()
@@ -59,9 +64,10 @@ INDUSTRIAL = Accelerometer(range_g=50.0, noise_ug_per_root_hz=25.0)  # a wide-ba
 
 
 class Digitiser:
-    """One accelerometer of a type, which samples motion that was simulated at `oversampling` times its rate.
+    """One accelerometer of a type, with its own errors of offset and gain.
 
-    `content_hz` is the highest frequency at which the machine does anything of note.
+    It samples motion that was simulated at `oversampling` times its rate. That factor is chosen to hold `content_hz`,
+    the highest frequency at which the machine does anything of note, unless the filter would remove it anyway.
     """
 
     def __init__(
@@ -70,28 +76,32 @@ class Digitiser:
         *,
         rate_hz: float,
         content_hz: float,
-        build: np.random.Generator,
-        noise: np.random.Generator,
+        build_rng: np.random.Generator,
+        noise_rng: np.random.Generator,
     ) -> None:
-        self.oversampling = math.ceil(content_hz / (_CUTOFF_SHARE * rate_hz))
-        self._filter: RunningFilter | None = None
-        if accelerometer.anti_alias:
-            self.oversampling = min(self.oversampling, _FILTER_OVERSAMPLING)
-            self._filter = RunningFilter(*butter(_FILTER_ORDER, _CUTOFF_SHARE, fs=self.oversampling))
         self._accelerometer = accelerometer
         self._rate_hz = rate_hz
-        self._noise = noise
-        self._offset_ms2 = build.normal(0, _OFFSET_MS2, (3, 1))
-        self._offset_ms2_per_c = build.normal(0, accelerometer.offset_drift_mg_per_c * 1e-3 * GRAVITY_MS2, (3, 1))
-        self._gain = build.normal(1, _GAIN_ERROR, (3, 1))
-        self._gain_per_c = build.normal(0, accelerometer.gain_drift_per_c, (3, 1))
+        self._noise_rng = noise_rng
 
-    def read(self, motion: Array, temperature_c: float) -> Floats:
-        """Map motion `(3, samples × oversampling)`, without gravity, to readings `(3, samples)`. Both are in m/s²."""
-        if self._filter:
-            motion = self._filter(motion)
-        warmth_c = temperature_c - REFERENCE_C
-        gain = self._gain + self._gain_per_c * warmth_c
-        offset = self._offset_ms2 + self._offset_ms2_per_c * warmth_c
-        felt = gain * (motion[:, :: self.oversampling] + GRAVITY_XYZ_MS2) + offset
-        return self._accelerometer.convert(felt, self._noise, self._rate_hz)
+        self.oversampling = math.ceil(content_hz / (_CUTOFF_SHARE_OF_RATE * rate_hz))
+        self._anti_alias: RunningFilter | None = None
+        if accelerometer.anti_alias:
+            self.oversampling = min(self.oversampling, _FILTERED_OVERSAMPLING)
+            self._anti_alias = RunningFilter(*butter(_FILTER_ORDER, _CUTOFF_SHARE_OF_RATE, fs=self.oversampling))
+
+        each_axis = (3, 1)
+        offset_drift_ms2_per_c = accelerometer.offset_drift_mg_per_c * _G_PER_MG * GRAVITY_MS2
+        self._offset_ms2 = build_rng.normal(0, _OFFSET_SPREAD_MS2, each_axis)
+        self._offset_ms2_per_c = build_rng.normal(0, offset_drift_ms2_per_c, each_axis)
+        self._gain = build_rng.normal(1, _GAIN_SPREAD, each_axis)
+        self._gain_per_c = build_rng.normal(0, accelerometer.gain_drift_per_c, each_axis)
+
+    def read(self, motion_ms2: Array, temperature_c: float) -> Floats:
+        """Map the next motion `(3, samples × oversampling)`, without gravity, to the samples `(3, samples)` in m/s²."""
+        if self._anti_alias:
+            motion_ms2 = self._anti_alias(motion_ms2)
+        sampled_ms2 = motion_ms2[:, :: self.oversampling] + GRAVITY_XYZ_MS2
+        above_reference_c = temperature_c - REFERENCE_C
+        gain = self._gain + self._gain_per_c * above_reference_c
+        offset_ms2 = self._offset_ms2 + self._offset_ms2_per_c * above_reference_c
+        return self._accelerometer.convert(gain * sampled_ms2 + offset_ms2, self._noise_rng, self._rate_hz)

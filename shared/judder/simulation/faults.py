@@ -1,4 +1,4 @@
-"""What goes wrong with a quadcopter or a gearmotor, and how it grows."""
+"""What goes wrong with a quadcopter or a gearmotor, and how it grows. Times are those of the machine's `time_s`."""
 
 import math
 from collections.abc import Sequence
@@ -15,22 +15,26 @@ Race = Literal["outer-race", "inner-race"]
 FaultKind = Literal["chipped-propeller", "loose-mount", "imbalance", "misalignment", "damaged-tooth", Race]
 _Kind = TypeVar("_Kind", bound=str)
 
-# A spall grows in proportion to its size. These are the e-foldings between the onset of wear and failure.
-_PIT_FOLDINGS = 4.0  # a tenth of the final size at just under half the way
+ROTORS = 4  # of a quadcopter
+_SHORTEST_GROWTH_S = 1e-9  # stands in for a growth of 0, which is a sudden step
+
+# A spall grows in proportion to its size, so exponentially. These are the e-foldings from the onset of wear to failure.
+_PITTING_FOLDINGS = 4.0  # a tenth of the final size at just under half the way
 _BREAKUP_FOLDINGS = 12.0  # a tenth at four fifths of the way
 
 
 def check_kind(name: str, kinds: Sequence[_Kind], machine: str) -> _Kind:
-    """Return the one of a machine's `kinds` of fault that has this name."""
+    """Return the one of a machine's `kinds` of fault that has this name, or raise an `InputError` that lists them."""
     for kind in kinds:
         if kind == name:
             return kind
     raise InputError(f"a {machine} has no fault called {name}; choose from {', '.join(kinds)}")
 
 
-def progress(time_s: ArrayLike, onset_s: float, growth_s: float) -> Array:
-    """Return 0 until `onset_s`, then rise evenly to 1 over `growth_s`."""
-    return np.asarray(np.clip((np.asarray(time_s) - onset_s) / max(growth_s, 1e-9), 0, 1))
+def grown_share(time_s: ArrayLike, *, onset_s: float, growth_s: float) -> Array:
+    """Return, for each time, a share that is 0 until `onset_s`, rises evenly to 1 over `growth_s`, and stays there."""
+    elapsed_s = np.asarray(time_s) - onset_s
+    return np.asarray(np.clip(elapsed_s / max(growth_s, _SHORTEST_GROWTH_S), 0, 1))
 
 
 @dataclass(frozen=True)
@@ -49,11 +53,12 @@ class Fault:
     def __post_init__(self) -> None:
         if not 0 <= self.severity < math.inf:
             raise InputError(f"a severity must be 0 or more, not {self.severity:g}")
-        if self.rotor not in range(4):
+        if self.rotor not in range(ROTORS):
             raise InputError(f"rotors are numbered from 0 to 3, so there is no rotor {self.rotor}")
 
-    def at(self, time_s: ArrayLike) -> Array:
-        return self.severity * progress(time_s, self.onset_s, self.growth_s)
+    def severity_at(self, time_s: ArrayLike) -> Array:
+        """Return the severity that the fault has reached at each time, in the shape of `time_s`."""
+        return self.severity * grown_share(time_s, onset_s=self.onset_s, growth_s=self.growth_s)
 
 
 @dataclass(frozen=True)
@@ -70,12 +75,12 @@ class Wear:
 
     def pitting(self, time_s: float) -> float:
         """Return, from 0 to 1, the size of the pit whose impacts are the first sign."""
-        return self._grown(time_s, _PIT_FOLDINGS)
+        return self._exponential_share(time_s, _PITTING_FOLDINGS)
 
     def breakup(self, time_s: float) -> float:
         """Return, from 0 to 1, how rough and loose the whole bearing has become. This comes late."""
-        return self._grown(time_s, _BREAKUP_FOLDINGS)
+        return self._exponential_share(time_s, _BREAKUP_FOLDINGS)
 
-    def _grown(self, time_s: float, foldings: float) -> float:
-        share = float(progress(time_s, self.onset_s, self.failure_s - self.onset_s))
-        return math.expm1(foldings * share) / math.expm1(foldings)
+    def _exponential_share(self, time_s: float, foldings: float) -> float:
+        time_share = float(grown_share(time_s, onset_s=self.onset_s, growth_s=self.failure_s - self.onset_s))
+        return math.expm1(foldings * time_share) / math.expm1(foldings)

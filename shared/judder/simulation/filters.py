@@ -10,7 +10,10 @@ from judder.arrays import Array
 
 
 class RunningFilter:
-    """A linear filter along the last axis. It starts at rest, and keeps its state from call to call."""
+    """A linear filter along the last axis, with the coefficients that `scipy.signal.lfilter` takes.
+
+    It starts at rest, and keeps its state from call to call. So only the last axis may change its length.
+    """
 
     def __init__(self, numerator: ArrayLike, denominator: ArrayLike) -> None:
         self._numerator = np.asarray(numerator)
@@ -18,13 +21,15 @@ class RunningFilter:
         self._state: Array | None = None
 
     def __call__(self, signal: Array) -> Array:
+        """Filter the next chunk, `(..., samples)`."""
         if self._state is None:
-            self._state = np.zeros((*signal.shape[:-1], len(self._denominator) - 1))
+            order = len(self._denominator) - 1
+            self._state = np.zeros((*signal.shape[:-1], order))
         filtered, self._state = lfilter(self._numerator, self._denominator, signal, zi=self._state)
         return np.asarray(filtered)
 
 
-def lag(time_constant_s: float, rate_hz: float) -> RunningFilter:
-    """Return a first-order low-pass that leaves slow changes as they are."""
-    kept = math.exp(-1 / (time_constant_s * rate_hz))
-    return RunningFilter([1 - kept], [1, -kept])
+def first_order_lag(time_constant_s: float, rate_hz: float) -> RunningFilter:
+    """Return a first-order low-pass filter with a gain of 1 for slow changes."""
+    kept_share = math.exp(-1 / (time_constant_s * rate_hz))  # of its output, from one sample to the next
+    return RunningFilter([1 - kept_share], [1, -kept_share])

@@ -1,6 +1,7 @@
 """Events that are over in a moment, after which sensor and machine are as sound as before.
 
-Each function returns a copy of its frame. Times count from the frame's start.
+Each function returns a copy of its frame. Times count from the frame's start, and one outside the frame raises
+`InputError`.
 """
 
 import msgspec
@@ -21,31 +22,35 @@ def zero_reads(frame: Frame, at_s: ArrayLike) -> Frame:
 
 
 def full_scale_reads(frame: Frame, at_s: ArrayLike, *, accelerometer: Accelerometer = MEMS) -> Frame:
-    """Set all axes of the sample at each time to the highest count."""
+    """Set all axes of the sample at each time to the accelerometer's highest count."""
     return _overwrite(frame, at_s, accelerometer.highest_ms2)
 
 
 def knock(frame: Frame, at_s: float, peak_ms2: float, *, ring_hz: float = 180.0, decay_s: float = 0.03) -> Frame:
-    """Add one blow, which starts at `peak_ms2` on z and rings away. It is not clipped to any range.
+    """Add one blow: a cosine that starts at `peak_ms2` on z, and falls by a factor of e in each `decay_s`.
 
-    The defaults are those of a light frame or a guard that is struck with a tool.
+    The defaults are those of a light airframe or a guard that is struck with a tool. Nothing is clipped to a range.
     """
-    start = int(_sample_at(frame, at_s))
-    time_s = np.arange(frame.length - start) / frame.rate_hz
-    ringing = peak_ms2 * np.exp(-time_s / decay_s) * np.cos(2 * np.pi * ring_hz * time_s)
+    start = int(_nearest_samples(frame, at_s))
+    elapsed_s = np.arange(frame.length - start) / frame.rate_hz
+    amplitude_ms2 = peak_ms2 * np.exp(-elapsed_s / decay_s)
+    ringing_ms2 = amplitude_ms2 * np.cos(2 * np.pi * ring_hz * elapsed_s)
+    direction = [_KNOCK_DIRECTION[axis] for axis in frame.axes]
     samples = frame.samples.copy()
-    samples[:, start:] += np.outer([_KNOCK_DIRECTION[axis] for axis in frame.axes], ringing)
+    samples[:, start:] += np.outer(direction, ringing_ms2)
     return msgspec.structs.replace(frame, samples=samples)
 
 
 def _overwrite(frame: Frame, at_s: ArrayLike, value_ms2: float) -> Frame:
     samples = frame.samples.copy()
-    samples[:, _sample_at(frame, at_s)] = value_ms2
+    samples[:, _nearest_samples(frame, at_s)] = value_ms2
     return msgspec.structs.replace(frame, samples=samples)
 
 
-def _sample_at(frame: Frame, at_s: ArrayLike) -> Array:
-    numbers = np.rint(np.asarray(at_s) * frame.rate_hz)
-    if not ((numbers >= 0) & (numbers < frame.length)).all():
+def _nearest_samples(frame: Frame, at_s: ArrayLike) -> Array:
+    """Return the index of the sample nearest to each time, in the shape of `at_s`."""
+    indices = np.rint(np.asarray(at_s) * frame.rate_hz)
+    is_inside = (indices >= 0) & (indices < frame.length)
+    if not is_inside.all():
         raise InputError(f"a glitch must lie within the {frame.length / frame.rate_hz:g} s of its frame")
-    return np.asarray(numbers, int)
+    return np.asarray(indices, int)

@@ -1,4 +1,4 @@
-"""The blows that a pitted bearing or a broken tooth deals as the shaft turns."""
+"""When a pitted bearing or a broken tooth strikes, as its shaft turns."""
 
 import math
 
@@ -17,19 +17,22 @@ class Impacts:
     catch up, so the errors add up: the impacts smear in a plain spectrum, and show as a line only in the envelope.
     """
 
-    def __init__(self, rng: np.random.Generator, per_turn: float, slip: float) -> None:
+    def __init__(self, rng: np.random.Generator, *, per_turn: float, slip: float) -> None:
         self._rng = rng
-        self._interval = 1 / per_turn
+        self._interval_turns = 1 / per_turn
         self._slip = slip
-        self._next_turn = -math.inf
+        self._next_at_turns = -math.inf
 
-    def strike(self, rotation: Rotation) -> Array:
-        """Return `(samples,)`: about 1 where an impact falls, and 0 elsewhere."""
+    def strengths(self, rotation: Rotation) -> Array:
+        """Return `(samples,)` for the shaft's next block: about 1 where an impact falls, and 0 elsewhere."""
+        start_turns = rotation.turns[0] - rotation.turns_per_sample[0]
+        is_new_defect = self._next_at_turns < start_turns
+        if is_new_defect:
+            self._next_at_turns = math.ceil(start_turns / self._interval_turns) * self._interval_turns
+
         strengths = np.zeros(len(rotation.turns))
-        first_turn = rotation.turns[0] - rotation.steps[0]
-        if self._next_turn < first_turn:  # the defect is new
-            self._next_turn = math.ceil(first_turn / self._interval) * self._interval
-        while self._next_turn <= rotation.turns[-1]:
-            strengths[rotation.turns.searchsorted(self._next_turn)] += self._rng.lognormal(0, _STRENGTH_SPREAD)
-            self._next_turn += self._interval * self._rng.normal(1, self._slip)
+        while self._next_at_turns <= rotation.turns[-1]:
+            sample = rotation.turns.searchsorted(self._next_at_turns)
+            strengths[sample] += self._rng.lognormal(0, _STRENGTH_SPREAD)
+            self._next_at_turns += self._interval_turns * self._rng.normal(1, self._slip)
         return strengths
