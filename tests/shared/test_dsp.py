@@ -9,25 +9,30 @@ from judder.dsp import resample, row_frequencies, scalogram, spectrogram
 from judder.errors import InputError
 
 
-def exact_scalogram(signal, rate_hz, columns=96, **rows):
-    """The definition in float64: the Morlet filter bank on a generously padded window, on a dense grid."""
+def exact_scalogram(signal, rate_hz, columns=96, **row_options):
+    """The definition in float64: the Morlet filter bank on a window padded eightfold, on a dense grid."""
     samples = len(signal)
     per_column = 8 * max(4, samples // columns)
     spectrum = np.fft.rfft(signal.astype(float) - signal.mean(dtype=float), 8 * samples)
     spectrum[-1] /= 2
     hz = np.fft.rfftfreq(8 * samples, 1 / rate_hz)
-    bank = 2 * np.exp(-1.5 * np.pi**2 * (hz / row_frequencies(rate_hz=rate_hz, **rows)[:, None] - 1) ** 2)
+    centres_hz = row_frequencies(rate_hz=rate_hz, **row_options)
+    bank = 2 * np.exp(-1.5 * np.pi**2 * (hz / centres_hz[:, None] - 1) ** 2)
     points = columns * per_column
     shift = np.exp(2j * np.pi * hz / rate_hz * (samples / points / 2 - 0.5))
     wave = np.fft.ifft(bank * spectrum * shift, 8 * points)[:, :points] * points / samples
     return np.log1p(np.abs(wave)).reshape(len(bank), columns, per_column).mean(axis=2)
 
 
+def relative_error(ours, exact, axis=None):
+    return np.linalg.norm(ours - exact, axis=axis) / np.linalg.norm(exact, axis=axis)
+
+
 def vibration(seed, samples, level=1.0):
     rng = np.random.default_rng(seed)
     t = np.arange(samples)
     tones = sum(rng.uniform(0.3, 2) * np.sin(2 * np.pi * rng.uniform(0.02, 0.35) * t + k) for k in range(3))
-    knock = 6.0 * (t == rng.integers(samples))
+    knock = np.where(t == rng.integers(samples), 6.0, 0.0)
     return (level * (tones + knock + rng.normal(size=samples) + 9.81)).astype(np.float32)
 
 
@@ -39,17 +44,18 @@ def sine(hz, rate_hz=800, samples=1024, amplitude=1.0):
 @pytest.mark.parametrize("level", [1e-4, 1, 3000])
 def test_scalogram_is_within_one_percent_of_its_definition(rate_hz, samples, level):
     signal = vibration(samples, samples, level)
-    ours, exact = scalogram(signal, rate_hz=rate_hz), exact_scalogram(signal, rate_hz)
-    assert np.linalg.norm(ours - exact) < 0.005 * np.linalg.norm(exact)
+    ours = scalogram(signal, rate_hz=rate_hz)
+    exact = exact_scalogram(signal, rate_hz)
+    assert relative_error(ours, exact) < 0.005
     if level <= 1:  # the logarithm of a loud signal magnifies the odd null
-        assert (np.linalg.norm(ours - exact, axis=1) < 0.01 * np.linalg.norm(exact, axis=1)).all()
+        assert relative_error(ours, exact, axis=1).max() < 0.01
 
 
 @given(st.integers(64, 700), st.integers(1, 40), st.integers(1, 70))
 def test_any_size_and_band_follow_the_definition(samples, rows, columns):
-    signal, shape = vibration(rows, samples), {"band_hz": (25, 250), "rows": rows, "columns": columns}
-    ours, exact = scalogram(signal, rate_hz=800, **shape), exact_scalogram(signal, 800, **shape)
-    assert np.linalg.norm(ours - exact) < 0.01 * np.linalg.norm(exact)
+    signal = vibration(rows, samples)
+    options = {"rate_hz": 800, "band_hz": (25, 250), "rows": rows, "columns": columns}
+    assert relative_error(scalogram(signal, **options), exact_scalogram(signal, **options)) < 0.01
 
 
 @pytest.mark.parametrize("row", [0, 15, 16, 31, 40, 47])
@@ -61,16 +67,17 @@ def test_a_sine_gives_its_amplitude_on_its_row(row):
 
 
 def test_scalogram_agrees_with_pywavelets():
-    signal, hz = vibration(0, 1152), row_frequencies(rate_hz=800)
+    signal = vibration(0, 1152)
+    hz = row_frequencies(rate_hz=800)
     scales = 800 / hz
     wave, _ = pywt.cwt(signal.astype(float) - signal.mean(), scales, "cmor1.5-1.0", precision=16)
     # PyWavelets scales by energy, and integrates over each sample, which droops by a sinc towards Nyquist.
     magnitude = np.abs(wave) * (2 / np.sqrt(scales) / np.sinc(hz / 800))[:, None]
     theirs = np.log1p(magnitude).reshape(48, 96, 12).mean(axis=2)
-    assert np.linalg.norm(scalogram(signal, rate_hz=800) - theirs) < 0.04 * np.linalg.norm(theirs)
+    assert relative_error(scalogram(signal, rate_hz=800), theirs) < 0.04
 
 
-def test_gravity_does_not_glow():
+def test_gravity_does_not_show():
     assert scalogram(np.full(1024, 9.81), rate_hz=800).max() < 1e-6
 
 
@@ -107,8 +114,8 @@ def test_spectrogram_equals_scipy(segment, hop):
     hop = min(hop, segment)
     signals = np.stack([vibration(seed, 700) for seed in range(3)])
     options = {"nperseg": segment, "noverlap": segment - hop, "scaling": "spectrum", "mode": "magnitude"}
-    theirs = 2 * scipy.signal.spectrogram(signals.astype(float), window="hann", **options)[2]
-    np.testing.assert_allclose(spectrogram(signals, segment_samples=segment, hop_samples=hop), theirs, atol=2e-5)
+    _, _, theirs = scipy.signal.spectrogram(signals.astype(float), window="hann", **options)
+    np.testing.assert_allclose(spectrogram(signals, segment_samples=segment, hop_samples=hop), 2 * theirs, atol=2e-5)
 
 
 def test_spectrogram_gives_a_sine_its_amplitude():

@@ -1,12 +1,14 @@
 """numba's disk cache never serves stale machine code, and serves the same bits as the compiler."""
 
 import importlib
-import os
-import subprocess
 import sys
 
 import numba
 import pytest
+
+from judder.dsp._fft import inverse_fft, unit_roots
+from judder.dsp._lanes import aligned_zeros
+from judder.dsp.jit import kernel
 
 SOURCES = {
     "constants": """
@@ -131,19 +133,15 @@ def test_with_a_cache_folder_nothing_is_written_to_the_package(package):
     assert set(package.iterdir()) == before
 
 
-def test_a_process_that_compiles_gives_the_same_bits_as_one_that_loads(tmp_path):
-    script = """
-import hashlib
-import numpy as np
-from judder.dsp import stft
-image = stft.spectrogram(np.random.default_rng(0).normal(size=4096), segment_samples=120)
-print(hashlib.sha256(image).hexdigest(), bool(stft._fill_amplitudes.stats.cache_hits))
-"""
-    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+def test_no_helper_has_a_second_copy_that_could_round_differently(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
 
-    def run():
-        return subprocess.check_output([sys.executable, "-c", script], env=environment, text=True).split()
+    @kernel
+    def caller(buffer, spare, roots):
+        inverse_fft(buffer, spare, roots)  # too large for LLVM to inline of its own accord
 
-    digest, was_cached = run()
-    assert was_cached == "False"
-    assert run() == [digest, "True"]
+    caller(aligned_zeros(4, 2), aligned_zeros(4, 2), unit_roots(4))
+    (module,) = caller.inspect_llvm().values()
+    definitions = [line for line in module.splitlines() if line.startswith("define")]
+    assert any("caller" in line for line in definitions)
+    assert not any("judder" in line for line in definitions)

@@ -13,26 +13,32 @@ def lines(frame):
 
 
 def test_the_shaft_line_follows_throttle_and_grows_with_speed():
-    slow, fast = (lines(flight(10, throttle=throttle, damage=Damage("imbalance"))) for throttle in (50, 100))
-    assert (slow.argmax(), fast.argmax()) == (pytest.approx(58, abs=2), pytest.approx(80, abs=3))
+    slow = lines(flight(10, throttle=50, damage=Damage("imbalance")))
+    fast = lines(flight(10, throttle=100, damage=Damage("imbalance")))
+    assert slow.argmax() == pytest.approx(58, abs=2)
+    assert fast.argmax() == pytest.approx(80, abs=3)
     assert fast.max() > 1.5 * slow.max()
 
 
 def test_imbalance_raises_the_first_order_and_a_cut_raises_the_floor_too():
-    healthy, bent, cut = (lines(flight(10, throttle=60, damage=d)) for d in (None, Damage("imbalance"), Damage("cut")))
-    assert bent[55:70].max() > 5 * healthy[55:70].max()
-    assert np.median(bent) < 1.1 * np.median(healthy) < np.median(cut) / 3
+    healthy = lines(flight(10, throttle=60))
+    unbalanced = lines(flight(10, throttle=60, damage=Damage("imbalance")))
+    cut = lines(flight(10, throttle=60, damage=Damage("cut")))
+    assert unbalanced[55:70].max() > 5 * healthy[55:70].max()
+    assert np.median(unbalanced) < 1.1 * np.median(healthy) < np.median(cut) / 3
 
 
 def test_damage_grows_from_its_onset():
-    healthy, failing = (flight(30, throttle=60, damage=d).samples for d in (None, Damage("scratch", 1, 10, 20)))
+    healthy = flight(30, throttle=60).samples
+    failing = flight(30, throttle=60, damage=Damage("scratch", onset_s=10, growth_s=20)).samples
     np.testing.assert_array_equal(failing[:, :8000], healthy[:, :8000])
     assert failing[0, 8000:12000].std() < failing[0, 14000:18000].std() < failing[0, 20000:].std()
 
 
 def test_a_run_is_quantised_and_independent_of_how_it_is_cut():
     rotor = Rotor(3)
-    whole, parts = Rotor(3).run(4, 50).samples, np.concatenate([rotor.run(1, 50).samples for _ in range(4)], axis=1)
+    parts = np.concatenate([rotor.run(1, 50).samples for _ in range(4)], axis=1)
+    whole = Rotor(3).run(4, 50).samples
     np.testing.assert_array_equal(whole, parts)
     np.testing.assert_allclose(whole / LSB_MS2, np.round(whole / LSB_MS2), atol=1e-3)
     assert not np.array_equal(whole, Rotor(4).run(4, 50).samples)

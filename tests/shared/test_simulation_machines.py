@@ -9,7 +9,8 @@ from scipy.signal import butter, hilbert, sosfiltfilt, welch
 from judder.errors import InputError
 from judder.messages.frames import Frame
 from judder.simulation import DAY_S, Accelerometer, Fault, FlightPlan, Gearmotor, Leg, Quadcopter, Wear, flight_plan
-from judder.simulation.gearmotor import INNER_RACE_ORDER, OUTER_RACE_ORDER, PINION_TEETH, WHEEL_TEETH
+from judder.simulation.gearmotor_defects import INNER_RACE_ORDER, OUTER_RACE_ORDER
+from judder.simulation.gearmotor_tones import PINION_TEETH, WHEEL_TEETH
 from tests.support import ROOT
 
 
@@ -21,7 +22,8 @@ def spectrum(signal, rate_hz, bin_hz):
 
 def peak_hz(signal, rate_hz, low_hz, high_hz, bin_hz=0.5):
     hz, power = spectrum(signal, rate_hz, bin_hz)
-    return hz[np.argmax(power * (hz >= low_hz) * (hz <= high_hz))]
+    in_band = (hz >= low_hz) & (hz <= high_hz)
+    return hz[in_band][power[in_band].argmax()]
 
 
 def band_rms(frame, low_hz, high_hz, bin_hz=1.0):
@@ -60,17 +62,18 @@ def motor(fault=None, unit=0, **options):
 def test_rotors_beat_at_the_difference_of_their_speeds(unit):
     frame, craft = flown(hover(60, wind_ms=0), unit=unit)
     speeds_hz = craft.track.rotors_hz.mean(axis=1)
-    swell = envelope(frame, 65, 95)
-    beat_hz = peak_hz(swell, 800, 0.2, 15, bin_hz=0.1)
+    amplitude = envelope(frame, 65, 95)
+    beat_hz = peak_hz(amplitude, 800, 0.2, 15, bin_hz=0.1)
     assert np.abs(np.subtract.outer(speeds_hz, speeds_hz) - beat_hz).min() < 0.15
-    assert swell.std() > 0.25 * swell.mean()
+    assert amplitude.std() > 0.25 * amplitude.mean()
 
 
 def test_a_payload_moves_the_rotor_lines_and_not_the_resonances():
     light, craft = flown(hover(60))
     heavy, _ = flown(hover(60, payload=0.3))
-    lines_hz = [peak_hz(frame.samples, 800, 60, 100) for frame in (light, heavy)]
-    assert lines_hz[1] / lines_hz[0] == pytest.approx(1.3**0.5, rel=0.05)
+    light_hz = peak_hz(light.samples, 800, 60, 100)
+    heavy_hz = peak_hz(heavy.samples, 800, 60, 100)
+    assert heavy_hz / light_hz == pytest.approx(1.3**0.5, rel=0.05)
     for frame in light, heavy:
         assert peak_hz(frame.samples, 800, 35, 60, 1) == pytest.approx(craft.structure.modes_hz[0], rel=0.05)
 
@@ -176,24 +179,28 @@ def test_the_mesh_has_sidebands_from_both_gears_and_many_from_a_damaged_tooth():
 @pytest.mark.parametrize(("kind", "order"), [("outer-race", OUTER_RACE_ORDER), ("inner-race", INNER_RACE_ORDER)])
 @pytest.mark.parametrize("rpm", [120, 1500])
 def test_a_pitted_race_shows_in_the_envelope_at_its_order(kind, order, rpm):
-    swell = envelope(motor(Fault(kind), rate_hz=12_800).run(8, rpm), 2500, 5000)
+    amplitude = envelope(motor(Fault(kind), rate_hz=12_800).run(8, rpm), 2500, 5000)
     line_hz = order * rpm / 60
-    assert peak_hz(swell, 12_800, 0.7 * line_hz, 1.3 * line_hz, 0.125) == pytest.approx(line_hz, rel=0.02)
+    assert peak_hz(amplitude, 12_800, 0.7 * line_hz, 1.3 * line_hz, 0.125) == pytest.approx(line_hz, rel=0.02)
 
 
 def test_only_the_inner_race_is_modulated_by_the_shaft():
-    shares = []
-    for kind in "outer-race", "inner-race":
-        hz, power = spectrum(envelope(motor(Fault(kind)).run(4), 2500, 5000), 25_600, 1)
-        shares.append(power[abs(hz - 25) < 2].sum() / power[hz > 5].sum())
-    assert shares[1] > 10 * shares[0]
+    def share_at_shaft_speed(kind):
+        frame = motor(Fault(kind)).run(4)
+        hz, power = spectrum(envelope(frame, 2500, 5000), 25_600, 1)
+        return power[abs(hz - 25) < 2].sum() / power[hz > 5].sum()
+
+    assert share_at_shaft_speed("inner-race") > 10 * share_at_shaft_speed("outer-race")
 
 
 def test_balls_slip_by_one_or_two_percent():
-    swell = envelope(motor(Fault("outer-race")).run(8, 600), 2000, 9000)
-    loud = np.flatnonzero(swell > 0.15 * swell.max())
-    intervals = np.diff(loud[1:][np.diff(loud) > 200])
-    assert 0.01 < intervals[intervals < 1.5 * np.median(intervals)].std() / np.median(intervals) < 0.02
+    amplitude = envelope(motor(Fault("outer-race")).run(8, 600), 2000, 9000)
+    loud = np.flatnonzero(amplitude > 0.15 * amplitude.max())
+    onsets = loud[1:][np.diff(loud) > 200]
+    intervals = np.diff(onsets)
+    usual = np.median(intervals)
+    between_neighbours = intervals[intervals < 1.5 * usual]  # a faint impact may be missed
+    assert 0.01 < between_neighbours.std() / usual < 0.02
 
 
 def test_imbalance_raises_the_first_order_and_misalignment_the_second():
@@ -204,7 +211,10 @@ def test_imbalance_raises_the_first_order_and_misalignment_the_second():
 def test_wear_is_flat_for_long_then_raises_impacts_and_at_last_velocity():
     machine = motor()
     machine.wear = Wear(20 * DAY_S, 40 * DAY_S)
-    new, sound, pitted, failed = (machine.burst(day * DAY_S, 1) for day in (0, 19, 31, 40))
+    new = machine.burst(0, 1)
+    sound = machine.burst(19 * DAY_S, 1)
+    pitted = machine.burst(31 * DAY_S, 1)
+    failed = machine.burst(40 * DAY_S, 1)
     assert band_rms(sound, 2500, 9000) == pytest.approx(band_rms(new, 2500, 9000), rel=0.25)
     assert band_rms(failed, 2500, 9000) > 3 * band_rms(pitted, 2500, 9000) > 6 * band_rms(new, 2500, 9000)
     assert velocity_mm_s(pitted) < 1.15 * velocity_mm_s(new) < velocity_mm_s(failed) / 3
@@ -221,7 +231,8 @@ def test_the_offset_follows_the_temperature_through_the_day():
 
 
 def test_the_level_of_a_band_does_not_depend_on_the_rate():
-    slow, fast = (motor(rate_hz=rate_hz).run(4) for rate_hz in (3200, 51_200))
+    slow = motor(rate_hz=3200).run(4)
+    fast = motor(rate_hz=51_200).run(4)
     for band_hz in (20, 110), (150, 450), (500, 1000):
         assert band_rms(slow, *band_hz) == pytest.approx(band_rms(fast, *band_hz), rel=0.1)
 
@@ -234,13 +245,18 @@ def test_samples_do_not_depend_on_how_a_run_is_cut():
     np.testing.assert_array_equal(Frame.joined(parts).samples, whole.samples)
     assert parts[2].runs_into(parts[3])
 
-    long, short = (Frame.joined(list(Quadcopter().fly(flight_plan(30), frame_s=s))) for s in (30, 0.37))
+
+def test_samples_do_not_depend_on_how_a_flight_is_cut():
+    (long,) = Quadcopter().fly(flight_plan(30), frame_s=30)
+    short = Frame.joined(list(Quadcopter().fly(flight_plan(30), frame_s=0.37)))
     np.testing.assert_array_equal(long.samples, short.samples)
     np.testing.assert_array_equal(long.conditions["throttle"], short.conditions["throttle"])
 
 
 def test_the_unit_fixes_the_build_and_the_seed_the_run():
-    first, again, other = Gearmotor(1, seed=0), Gearmotor(1, seed=1), Gearmotor(2, seed=0)
+    first = Gearmotor(1, seed=0)
+    again = Gearmotor(1, seed=1)
+    other = Gearmotor(2, seed=0)
     assert first.structure.modes_hz[0] == again.structure.modes_hz[0] != other.structure.modes_hz[0]
     assert not np.array_equal(first.run(0.1).samples, again.run(0.1).samples)
 
@@ -264,5 +280,7 @@ def test_mistakes_are_named(mistake, message):
 
 
 def test_the_documented_examples_run():
-    for example in re.findall(r"```python\n(.*?)```", (ROOT / "docs/simulation.md").read_text(), re.DOTALL):
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/simulation.md").read_text(), re.DOTALL)
+    assert examples
+    for example in examples:
         exec(example, {})

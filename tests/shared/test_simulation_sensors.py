@@ -26,6 +26,7 @@ def recorded(leg="hover", **options):
 
 
 def lost(frame, parts):
+    """The indices of the samples that the parts lack. Those that they hold must be unchanged."""
     kept = np.concatenate([part.first_sample + np.arange(part.length) for part in parts])
     np.testing.assert_array_equal(Frame.joined(parts).samples, frame.samples[:, kept])
     return np.setdiff1d(np.arange(frame.length), kept)
@@ -67,18 +68,21 @@ def test_a_sensor_fault_leaves_the_conditions_and_the_original_alone(fault):
 @pytest.mark.parametrize("factor", [2, 4, 0.5])
 def test_a_changed_range_scales_everything(factor):
     frame = recorded()
-    np.testing.assert_array_equal(spoil(frame, "changed-range", factor=factor)[0].samples, factor * frame.samples)
+    (spoilt,) = spoil(frame, "changed-range", factor=factor)
+    np.testing.assert_array_equal(spoilt.samples, factor * frame.samples)
 
 
 def test_unsigned_counts_are_the_same_sixteen_bits():
     frame = recorded()
     counts = np.rint(frame.samples / MEMS.step_ms2).astype(np.int16)
-    np.testing.assert_array_equal(np.rint(spoil(frame, "unsigned")[0].samples / MEMS.step_ms2), counts.view(np.uint16))
+    (spoilt,) = spoil(frame, "unsigned")
+    np.testing.assert_array_equal(np.rint(spoilt.samples / MEMS.step_ms2), counts.view(np.uint16))
 
 
 def test_a_repeated_buffer_repeats():
     frame = recorded()
-    np.testing.assert_array_equal(spoil(frame, "repeated-buffer")[0].samples, np.tile(frame.samples[:, :32], 250))
+    (spoilt,) = spoil(frame, "repeated-buffer")
+    np.testing.assert_array_equal(spoilt.samples, np.tile(frame.samples[:, :32], 250))
 
 
 def test_a_fallen_sensor_feels_only_gravity_and_its_noise():
