@@ -5,8 +5,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from judder.errors import InputError
+from judder.errors import InputError, TooLittleDataError
 from judder.recordings import ReadOptions, Recording
+from judder.recordings.breaks import TimedRows
 from judder.recordings.clock import Clock
 from judder.recordings.formats import parquet
 from judder.windowing.features import features_of
@@ -14,6 +15,7 @@ from judder.windowing.profile import Profile
 
 ROWS = 16_000
 EVEN = np.arange(ROWS) * 1_250_000
+TONE_BIN = 128  # 100 Hz, in windows of 1024 samples at 800 Hz
 RNG = np.random.default_rng(0)
 
 
@@ -33,7 +35,7 @@ def changed(row, stamp_ns):
 def assert_tone(recording):
     features = [item for batch in features_of(recording, Profile.for_rate(800.0, "x")) for item in batch]
     assert len(features) > 5
-    assert {int(item.spectrum.amplitudes.argmax()) for item in features} == {128}
+    assert {int(item.spectrum.amplitudes.argmax()) for item in features} == {TONE_BIN}
     assert not any(item.window.timed_rate_hz for item in features)
 
 
@@ -80,10 +82,16 @@ def test_time_goes_on_when_the_loggers_clock_is_set_back(tmp_path):
 
 
 def test_timestamps_correct_a_slightly_wrong_rate_and_contradict_a_badly_wrong_one(tmp_path):
-    assert_tone(recording := log(tmp_path, EVEN, rate_hz=820))
+    recording = log(tmp_path, EVEN, rate_hz=820)
+    assert_tone(recording)
     assert "820 Hz" in recording.notes[0]
     with pytest.raises(InputError, match="1000 Hz, but the timestamps give 800 Hz"):
         list(log(tmp_path, EVEN, rate_hz=1000))
+
+
+def test_two_rows_are_too_few_for_a_rate(tmp_path):
+    with pytest.raises(TooLittleDataError, match="parquet: 2 rows are too few"):
+        list(log(tmp_path, EVEN[:2], EVEN[:2]))
 
 
 def test_a_row_logged_twice_is_dropped_and_a_stamp_used_twice_is_kept(tmp_path):
@@ -141,7 +149,7 @@ def counted(stamps, block=1 << 16):
     """Return the rate, and the value of the sample counter at each row."""
     clock = Clock(stamps)
     parts = np.split(stamps, range(block, len(stamps), block))
-    pieces = clock.pieces((part, np.zeros((1, len(part)), np.float32)) for part in parts)
+    pieces = clock.pieces(TimedRows(part, np.zeros((1, len(part)), np.float32)) for part in parts)
     return clock.rate_hz, np.concatenate([piece.first_sample + np.arange(piece.rows.shape[1]) for piece in pieces])
 
 
@@ -187,5 +195,6 @@ def test_a_tenth_lost_is_found_in_unix_seconds_beside_a_pause_and_a_corrupt_stam
     seconds = 1.8e9 + stamps / 1e9 + 5.0 * (numbers >= 8000)
     seconds[3000] = 0
     pq.write_table(pa.table({"time_s": seconds, "x": np.sin(2 * np.pi * numbers / 8)}), tmp_path / "log.parquet")
-    assert_tone(recording := Recording(tmp_path / "log.parquet"))
+    recording = Recording(tmp_path / "log.parquet")
+    assert_tone(recording)
     assert recording.rate_hz == pytest.approx(800, rel=0.0005)

@@ -3,6 +3,7 @@
 import gzip
 import json
 import struct
+from collections import namedtuple
 
 import numpy as np
 import openpyxl
@@ -19,7 +20,8 @@ from judder.windowing.features import features_of
 from tests.support import DATA, flight, needs_recordings, write_parquet
 
 COUNTS = np.rint(1000 * np.sin(2 * np.pi * 100 * np.arange(2048) / 800 + np.arange(3)[:, None])).astype(int)
-SAMPLES, TIMES_US = COUNTS / 500, 5_000_000 + 1250 * np.arange(2048)
+SAMPLES = COUNTS / 500
+TIMES_US = 5_000_000 + 1250 * np.arange(2048)
 
 
 def jsonl(path):
@@ -75,25 +77,29 @@ def ulog(path):
     for number, (imu, name) in enumerate([(0, b"sensor_accel_fifo"), (1, b"sensor_accel"), (0, b"actuator_motors")]):
         data += message("A", struct.pack("<BH", imu, number) + name)
     for start in range(0, 2048, 8):
-        last_us, values = TIMES_US[start + 7], np.pad(COUNTS[:, start : start + 8], ((0, 0), (0, 24)))
+        last_us = TIMES_US[start + 7]
+        values = np.pad(COUNTS[:, start : start + 8], ((0, 0), (0, 24)))
         data += message("D", struct.pack("<HQQff96hB", 0, last_us + 99, last_us, 1250, 1 / 500, *values.ravel(), 8))
         data += message("D", struct.pack("<HQfff", 1, last_us, 1, 2, 3))
         data += message("D", struct.pack("<HQfff", 2, last_us, 0.5, 0.7, np.nan))
     path.write_bytes(data + data[-40:-25])
 
 
+MessageKind = namedtuple("MessageKind", ["name", "letters", "layout", "columns"])
+
+
 def dataflash(path, batches=False):
     kinds = {
-        128: ("FMT", "BBnNZ", "<BB4s16s64s", "Type,Length,Name,Format,Columns"),
-        1: ("IMU", "QBfff", "<QBfff", "TimeUS,I,AccX,AccY,AccZ"),
-        2: ("ACC", "QBQfff", "<QBQfff", "TimeUS,I,SampleUS,AccX,AccY,AccZ"),
-        3: ("ISBH", "QHBBHHQf", "<QHBBHHQf", "TimeUS,N,type,instance,mul,smp_cnt,SampleUS,smp_rate"),
-        4: ("ISBD", "QHHaaa", "<QHH96h", "TimeUS,N,seqno,x,y,z"),
-        5: ("CTUN", "Qf", "<Qf", "TimeUS,ThO"),
+        128: MessageKind("FMT", "BBnNZ", "<BB4s16s64s", "Type,Length,Name,Format,Columns"),
+        1: MessageKind("IMU", "QBfff", "<QBfff", "TimeUS,I,AccX,AccY,AccZ"),
+        2: MessageKind("ACC", "QBQfff", "<QBQfff", "TimeUS,I,SampleUS,AccX,AccY,AccZ"),
+        3: MessageKind("ISBH", "QHBBHHQf", "<QHBBHHQf", "TimeUS,N,type,instance,mul,smp_cnt,SampleUS,smp_rate"),
+        4: MessageKind("ISBD", "QHHaaa", "<QHH96h", "TimeUS,N,seqno,x,y,z"),
+        5: MessageKind("CTUN", "Qf", "<Qf", "TimeUS,ThO"),
     }
 
     def message(kind, *values):
-        return b"\xa3\x95" + bytes([kind]) + struct.pack(kinds[kind][2], *values)
+        return b"\xa3\x95" + bytes([kind]) + struct.pack(kinds[kind].layout, *values)
 
     data = b"".join(
         message(128, kind, 3 + struct.calcsize(layout), name.encode(), letters.encode(), columns.encode())
@@ -101,11 +107,15 @@ def dataflash(path, batches=False):
     )
     for time_us in TIMES_US[::32]:
         data += message(1, time_us, 0, 1, 2, 3) + message(1, time_us, 1, 1, 2, 3) + message(5, time_us, 0.6)
-    for number, (kind, start) in enumerate([(0, 0), (1, 0), (0, 1024)] if batches else []):
-        data += message(3, 1, number, kind, 0, 500, 1024, 5_000_000 + 3_000_000 * number, 800)
-        data += b"".join(message(4, 1, number, n, *COUNTS[:, start + 32 * n :][:, :32].ravel()) for n in range(32))
-    for time_us, row in zip(TIMES_US, SAMPLES.T, strict=True):
-        data += b"" if batches else message(2, time_us + 500, 0, time_us, *row)
+    if batches:
+        # The second batch is a gyroscope's.
+        for number, (sensor_type, start) in enumerate([(0, 0), (1, 0), (0, 1024)]):
+            data += message(3, 1, number, sensor_type, 0, 500, 1024, 5_000_000 + 3_000_000 * number, 800)
+            parts = np.split(COUNTS[:, start : start + 1024], 32, axis=1)
+            data += b"".join(message(4, 1, number, n, *part.ravel()) for n, part in enumerate(parts))
+    else:
+        for time_us, row in zip(TIMES_US, SAMPLES.T, strict=True):
+            data += message(2, time_us + 500, 0, time_us, *row)
     path.write_bytes(data)
 
 
@@ -117,16 +127,21 @@ WRITERS = {
     "a.mat": mat,
     "a.lvm": lvm,
     "a.tdms": tdms,
+    "a.ulg": ulog,
+    "a.BIN": dataflash,
+    "batches.bin": lambda path: dataflash(path, batches=True),
 }
-WRITERS |= {"a.ulg": ulog, "a.BIN": dataflash, "batches.bin": lambda path: dataflash(path, batches=True)}
 
 
 @pytest.mark.parametrize("name", WRITERS)
 def test_each_format_gives_the_samples_the_rate_and_the_tone(tmp_path, name):
     WRITERS[name](tmp_path / name)
-    frames, found = list(Recording(tmp_path / name)), inspect(Recording(tmp_path / name))
+    recording = Recording(tmp_path / name)
+    found = inspect(recording)
+    frames = list(recording)
     np.testing.assert_allclose(np.hstack([frame.samples for frame in frames]), SAMPLES, atol=1e-5)
-    assert (found.rate_hz, found.gaps) == (800, name == "batches.bin")
+    assert found.rate_hz == 800
+    assert found.gaps == (1 if name == "batches.bin" else 0)
     assert (found.lines[0].hz, found.lines[0].amplitude) == pytest.approx((100, 2), rel=0.002)
     assert (found.unit is None) == name.endswith(("xlsx", "WAV", "mat"))
     if name.lower().endswith(("ulg", "bin")):
@@ -157,10 +172,12 @@ def test_another_imu_can_be_chosen_and_a_slow_one_gets_advice(tmp_path, name, ra
 
 def test_inspect_reports_clipping_and_samples_that_are_not_finite(tmp_path):
     frame = flight(10, throttle=60)
-    frame.samples[0], frame.samples[1, :7] = frame.samples[0].clip(-1.5, 1.5), np.nan
+    frame.samples[0] = frame.samples[0].clip(-1.5, 1.5)
+    frame.samples[1, :7] = np.nan
     found = inspect(Recording(write_parquet(tmp_path / "a.parquet", frame)))
     assert found.clipped[0] == pytest.approx(np.mean(np.abs(frame.samples[0]) == 1.5), abs=0.001)
-    assert (found.not_finite, found.rms[1]) == ([0, 7, 0], pytest.approx(np.nanstd(frame.samples[1]), rel=1e-4))
+    assert found.not_finite == [0, 7, 0]
+    assert found.rms[1] == pytest.approx(np.nanstd(frame.samples[1]), rel=1e-4)
 
 
 def test_a_folder_gives_its_recordings_only(tmp_path):
@@ -196,18 +213,16 @@ def test_a_folder_gives_its_recordings_only(tmp_path):
 )
 def test_public_files(name, options, rate_hz, rows, rms, gaps):
     found = inspect(Recording(DATA / "files" / name, ReadOptions(**options)))
-    assert (found.rate_hz, found.samples, found.rms) == (
-        pytest.approx(rate_hz, rel=0.008),
-        rows,
-        pytest.approx(rms, rel=0.005),
-    )
+    assert found.rate_hz == pytest.approx(rate_hz, rel=0.008)
+    assert found.samples == rows
+    assert found.rms == pytest.approx(rms, rel=0.005)
     assert gaps in (None, found.gaps)
     assert (found.lines == []) == (name == "arduino-ragged.txt")
 
 
 @needs_recordings
 def test_the_envelope_of_a_public_inner_race_fault():
-    (first, *_) = Recording(DATA / "files/cwru-inner-race.mat", ReadOptions(12000, columns="X105_DE_time"))
+    (first, *_) = Recording(DATA / "files/cwru-inner-race.mat", ReadOptions(rate_hz=12000, columns="X105_DE_time"))
     envelope = next(features_of([first], lambda _: None))[-1].long_view.envelope
     assert (4 + envelope.amplitudes[0, 4:].argmax()) * envelope.bin_hz == pytest.approx(161.5, abs=0.5)
 
@@ -215,11 +230,12 @@ def test_the_envelope_of_a_public_inner_race_fault():
 @pytest.mark.parametrize("number", ["{}", '"{}"'])
 def test_json_lines_as_loggers_write_them(tmp_path, number):
     values = [number.format(n / 4) for n in range(100)]
-    values[40], values[41] = "NaN", "-Infinity"
+    values[40:42] = ["NaN", "-Infinity"]
     lines = [
         f'{{"time_s": {number.format(n / 100)}, "x (m/s2)": {value}, "y (m/s2)": 1,}}' for n, value in enumerate(values)
     ]
-    (path := tmp_path / "log.jsonl").write_text("\n".join(["# started", *lines]))
+    path = tmp_path / "log.jsonl"
+    path.write_text("\n".join(["# started", *lines]))
     (frame,) = Recording(path)
     expected = np.arange(100) / 4
     expected[40:42] = np.nan

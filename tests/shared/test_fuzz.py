@@ -13,40 +13,27 @@ from judder.inspection.overview import inspect
 from judder.messages.frames import decode_frame, frames_from_json
 from judder.messages.results import encode_lines
 from judder.recordings import ReadOptions, Recording, read_manifest
-from judder.recordings.clock import Clock, without_repeats
+from judder.recordings.breaks import TimedRows
+from judder.recordings.clock import Clock
+from judder.recordings.repeats import without_repeats
 from judder_models.scoring.scorer import score_frames
 from tests.support import START_NS
 from tests.support.poison import wire
 
 fuzz = settings(max_examples=int(os.environ.get("TEST_FUZZ", 60)), suppress_health_check=list(HealthCheck))
-WORDS = [
-    "time",
-    "t [ms]",
-    "x",
-    "Y (g)",
-    "acc_z",
-    "rpm",
-    "path",
-    "to_s",
-    "",
-    "-",
-    "#",
-    '"',
-    "s",
-    "1",
-    "0,5",
-    "1e999",
-    "nan",
-]
-WORDS += ["-2.5", "12:00:01.5", "2027-01-01T00:00:00Z", "99:99", "1.234", "\0", "\r", "é", "(", "9" * 30]
-cell = st.sampled_from(WORDS) | st.text(max_size=3)
+NAMES = ["time", "t [ms]", "x", "Y (g)", "acc_z", "rpm", "path", "to_s"]
+MARKS = ["", "-", "#", '"', "s"]
+VALUES = ["1", "0,5", "1e999", "nan", "-2.5", "12:00:01.5", "2027-01-01T00:00:00Z", "99:99", "1.234"]
+JUNK = ["\0", "\r", "é", "(", "9" * 30]
+cell = st.sampled_from(NAMES + MARKS + VALUES + JUNK) | st.text(max_size=3)
 lines = st.lists(st.lists(cell, max_size=5), max_size=4)
 
 
 @fuzz
 @given(lines, lines, st.sampled_from(",;\t |"), st.integers(0, 30), st.sampled_from([None, "t,x", "x=x", "y"]))
 def test_tables_and_manifests(tmp_path, above, below, separator, count, columns):
-    rows = [*above, *([f"{n / 100}", f"{n % 3}", "2", "3"] for n in range(count)), *below]
+    sound_rows = [[f"{n / 100}", f"{n % 3}", "2", "3"] for n in range(count)]
+    rows = above + sound_rows + below
     (tmp_path / "t.csv").write_text("\n".join(separator.join(row) for row in rows), errors="replace")
     with suppress(InputError):
         assert inspect(Recording(tmp_path / "t.csv", ReadOptions(columns=columns))).samples > 0
@@ -61,13 +48,15 @@ step = st.sampled_from([0, 1, 1_250_000, 2_500_000, -1_250_000, 10**9]) | st.int
 @given(st.lists(st.tuples(step, st.integers(1, 80)), min_size=1, max_size=6), st.integers(1, 200))
 @example(runs=[(0, 1), (0, 1), (0, 1), (0, 10), (0, 80), (1, 33)], block=1)
 def test_clocks_keep_every_row_in_order(runs, block):
-    times = np.cumsum(np.repeat(*zip(*runs, strict=True)))
-    times, rows = without_repeats(times, np.arange(len(times), dtype=np.float32)[None])
+    steps_ns, counts = zip(*runs, strict=True)
+    times_ns = np.cumsum(np.repeat(steps_ns, counts))
+    row_numbers = np.arange(len(times_ns), dtype=np.float32)[None]
+    times_ns, rows = without_repeats(TimedRows(times_ns, row_numbers))
+    cuts = range(block, len(times_ns), block)
+    blocks = map(TimedRows, np.split(times_ns, cuts), np.split(rows, cuts, axis=1))
     with suppress(InputError):
-        blocks = (
-            (times[start : start + block], rows[:, start : start + block]) for start in range(0, len(times), block)
-        )
-        np.testing.assert_array_equal(np.hstack([piece.rows for piece in Clock(times).pieces(blocks)]), rows)
+        pieces = Clock(times_ns).pieces(blocks)
+        np.testing.assert_array_equal(np.hstack([piece.rows for piece in pieces]), rows)
 
 
 value = st.sampled_from([0, 1e-30, 9.8, -5, 9e7, 3e38, np.nan])
@@ -98,11 +87,16 @@ def test_any_valid_frames_can_be_scored(model, fields):
             assert len(encode_lines(messages).splitlines()) == len(messages)
 
 
+JSON_FRAME = (
+    b'{"v":1,"sensor":"a","start_ns":1800000000000000000,"first_sample":0,"rate_hz":800,"axes":"xy","samples":[[1,2]]}'
+)
+
+
 @fuzz
 @given(st.integers(0, 150), st.binary(max_size=6), st.booleans())
 def test_damaged_frames(place, junk, as_json):
-    data = b'{"v":1,"sensor":"a","start_ns":1800000000000000000,"first_sample":0,'
-    data = data + b'"rate_hz":800,"axes":"xy","samples":[[1,2]]}' if as_json else wire()
+    data = JSON_FRAME if as_json else wire()
     damaged = data[:place] + junk + data[place + 1 :]
     with suppress(InputError):
-        assert all(decode_frame(part).length for part in (frames_from_json(damaged) if as_json else [damaged]))
+        messages = frames_from_json(damaged) if as_json else [damaged]
+        assert all(decode_frame(message).length for message in messages)

@@ -1,11 +1,15 @@
 """Tables as people save them give what the clean table gives."""
 
 import gzip
+import pkgutil
+import subprocess
+import sys
 from datetime import datetime, timedelta
 
 import numpy as np
 import pytest
 
+from judder import messages
 from judder.errors import InputError
 from judder.recordings import Entry, ReadOptions, Recording, blocks, read_manifest
 from tests.support import flight, write_parquet
@@ -16,8 +20,16 @@ HEADER = "time_s,x (m/s2),y (m/s2),z (m/s2)"
 
 
 def table(header=HEADER, time=lambda s: f"{s:.5f}", scale=1.0):
-    rows = (",".join([time(i / 800), *(f"{value * scale:.7g}" for value in row)]) for i, row in enumerate(SAMPLES.T))
-    return "\n".join([header, *rows]) + "\n"
+    lines = [header]
+    for number, row in enumerate(SAMPLES.T):
+        values = [f"{value * scale:.7g}" for value in row]
+        lines.append(",".join([time(number / 800), *values]))
+    return "\n".join(lines) + "\n"
+
+
+def with_quoted_decimal_commas(text):
+    lines = [",".join(f'"{cell}"' for cell in line.split(",")) for line in text.splitlines()]
+    return "\n".join(lines).replace(".", ",")
 
 
 def at(pattern, origin="2026-12-31T23:59:59.5"):
@@ -37,9 +49,7 @@ AS_SAVED = {
     "tabs": CLEAN.replace(",", "\t"),
     "spaces": table("t[s],x[m/s2],y[m/s2],z[m/s2]").replace(",", "   "),
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
-    "quoted decimal commas": '"'
-    + CLEAN.strip().replace(",", '";"').replace(".", ",").replace(";", ",").replace("\n", '"\n"')
-    + '"',
+    "quoted decimal commas": with_quoted_decimal_commas(CLEAN),
     "byte order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
     "windows": table("Zeit [µs],X [m/s²],Y [m/s²],Z [m/s²]", lambda s: f"{s * 1e6:.0f}").encode("cp1252"),
@@ -71,18 +81,21 @@ def test_a_table_as_people_save_it(tmp_path, monkeypatch, content, block):
 
 
 def test_gzip(tmp_path):
-    np.testing.assert_allclose(read(tmp_path, gzip.compress(CLEAN.encode()), "table.csv.gz")[1], SAMPLES, rtol=1e-6)
+    _, samples = read(tmp_path, gzip.compress(CLEAN.encode()), "table.csv.gz")
+    np.testing.assert_allclose(samples, SAMPLES, rtol=1e-6)
 
 
 def test_thousands_marks_are_not_decimals(tmp_path):
-    assert read(tmp_path, "x;y\n" + "987;12\n1.234;-8.965\n" * 4, rate_hz=100)[1][:, 1].tolist() == [1234, -8965]
+    _, samples = read(tmp_path, "x;y\n" + "987;12\n1.234;-8.965\n" * 4, rate_hz=100)
+    assert samples[:, 1].tolist() == [1234, -8965]
 
 
 def test_options_settle_what_a_file_leaves_open(tmp_path):
     recording, samples = read(tmp_path, BODY, columns="_,z,_,x", rate_hz=400, unit="g", scale=0.5)
     assert (recording.axes, recording.rate_hz, recording.unit) == ("xz", 400, "m/s2")
     np.testing.assert_allclose(samples, SAMPLES[[2, 0]] * 9.80665 / 2, rtol=1e-6)
-    np.testing.assert_allclose(read(tmp_path, table("t[s],a,b,c"), columns="x=c")[1], SAMPLES[2:], rtol=1e-6)
+    _, samples = read(tmp_path, table("t[s],a,b,c"), columns="x=c")
+    np.testing.assert_allclose(samples, SAMPLES[2:], rtol=1e-6)
 
 
 def test_an_unstated_unit_is_not_guessed(tmp_path):
@@ -116,6 +129,12 @@ def test_parquet_with_its_conditions(tmp_path):
     (frame,) = Recording(write_parquet(tmp_path / "flight.parquet", FLIGHT))
     assert (frame.start_ns, frame.rate_hz, frame.conditions["throttle"][0]) == (FLIGHT.start_ns, 800, 55)
     np.testing.assert_array_equal(frame.samples, FLIGHT.samples)
+
+
+def test_the_messages_can_be_imported_without_arrow():
+    modules = [module.name for module in pkgutil.iter_modules(messages.__path__) if module.name != "tables"]
+    imports = "".join(f"import judder.messages.{name}\n" for name in modules)
+    subprocess.run([sys.executable, "-c", f"{imports}import sys\nassert 'pyarrow' not in sys.modules"], check=True)
 
 
 def test_a_manifest_as_a_spreadsheet_saves_it(tmp_path):

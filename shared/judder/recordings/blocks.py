@@ -1,32 +1,60 @@
 """Reads a text file in blocks of whole lines."""
 
+import codecs
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
 
 import pyarrow as pa
 
 from judder.errors import InputError
+from judder.recordings.cells import UTF8
 
-BLOCK_BYTES = 8 << 20
+BLOCK_BYTES = 8 << 20  # larger blocks parse faster, and take more memory
+_LONGEST_LINE_BLOCKS = 4  # so that a file with no line ends cannot fill the memory
+_MOST_SKIPPED_BYTES = 1 << 18  # skipped lines come from a file's first 64 KiB, which grow at most threefold as UTF-8
+
+TextSource: TypeAlias = Path | pa.Buffer  # a path may be that of a gzipped file
 
 
 class Block(NamedTuple):
+    """Whole lines of a file. Only the last block may end in a line that is cut short."""
+
     data: bytes  # UTF-8
-    lines_before: int
+    lines_before: int  # in the file, skipped ones included
     is_last: bool
 
 
-def line_blocks(source: Any, encoding: str = "utf_8_sig", skip_lines: int = 0) -> Iterator[Block]:
-    """`source` is a path, gzipped or not, or an Arrow buffer."""
+def line_blocks(source: TextSource, *, encoding: str = UTF8, skip_lines: int = 0) -> Iterator[Block]:
+    """Yield the text after its first `skip_lines` lines. Raises an `InputError` for a line that does not end."""
+    longest_line_bytes = _LONGEST_LINE_BLOCKS * BLOCK_BYTES
     with pa.input_stream(source) as raw:
-        stream = raw if encoding == "utf_8_sig" else pa.transcoding_input_stream(raw, encoding, "utf8")
-        data, line = stream.read(BLOCK_BYTES).removeprefix(b"\xef\xbb\xbf"), skip_lines
-        data = data[sum(map(len, data[: 1 << 18].splitlines(keepends=True)[:skip_lines])) :]
+        stream = raw if encoding == UTF8 else pa.transcoding_input_stream(raw, encoding, "utf8")
+        data = stream.read(BLOCK_BYTES).removeprefix(codecs.BOM_UTF8)
+        data = _without_first_lines(data, skip_lines)
+        lines_before = skip_lines
         while data:
             following = stream.read(BLOCK_BYTES)
-            end = (data.rfind(b"\n") + 1 or data.rfind(b"\r") + 1) if following.strip() else len(data)
-            if not end and len(data) > 4 * BLOCK_BYTES:
-                raise InputError(f"line {line + 1} is longer than {4 * BLOCK_BYTES} bytes")
+            is_last = not following.strip()
+            end = len(data) if is_last else _end_of_whole_lines(data)
             if end:
-                yield Block(data[:end], line, not following.strip())
-            line, data = line + (data.count(b"\n") or data.count(b"\r")), data[end:] + following
+                yield Block(data[:end], lines_before, is_last)
+            elif len(data) > longest_line_bytes:
+                raise InputError(f"line {lines_before + 1} is longer than {longest_line_bytes} bytes")
+            lines_before += data.count(_line_end(data))
+            data = data[end:] + following
+
+
+def _without_first_lines(data: bytes, count: int) -> bytes:
+    skipped = data[:_MOST_SKIPPED_BYTES].splitlines(keepends=True)[:count]
+    return data[sum(map(len, skipped)) :]
+
+
+def _line_end(data: bytes) -> bytes:
+    """Return the byte that ends lines: a line feed or, in a text with none, the carriage return of an old Mac."""
+    return b"\n" if b"\n" in data else b"\r"
+
+
+def _end_of_whole_lines(data: bytes) -> int:
+    """Return the position after the last line end, or 0 if there is none."""
+    return data.rfind(_line_end(data)) + 1

@@ -9,64 +9,108 @@ import charset_normalizer
 
 from judder.errors import InputError
 
-SEPARATORS = (",", ";", "\t", "|", " ")
-MISSING = ("", "na", "n/a", "#n/a", "null", "none", "-")
-_SPELLING = str.maketrans({"−": "-", "–": "-", " ": None, "\u00a0": None, "\u202f": None, "'": None, "’": None})
-_GROUPED = r"[-+]?[1-9]\d{{0,2}}([{}]\d{{3}})+"
-_CLOCK_TIME = re.compile(r".*\d:\d\d.*")
+UTF8 = "utf_8_sig"  # the codec that also takes a byte order mark
+SEPARATORS = (",", ";", "\t", "|", " ")  # in order of preference
+MISSING_WORDS = ("", "na", "n/a", "#n/a", "null", "none", "-")  # in lower case: what stands for a missing value
+
+_BYTES_PER_STRAY_NUL = 500  # a text may hold the odd NUL, whereas about one random byte in 256 is one
+_OTHER_MARK = {".": ",", ",": "."}
+# Typographic minus signs become plain ones. Spaces and apostrophes, which group thousands, are taken out.
+_PLAIN_SPELLING = str.maketrans({"−": "-", "–": "-", " ": None, "\u00a0": None, "\u202f": None, "'": None, "’": None})
+# For each decimal mark, a number whose thousands are grouped with the other mark.
+_GROUPED_NUMBER = {
+    ".": re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?"),
+    ",": re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?"),
+}
+_THREE_DIGITS = re.compile(r"-?[1-9]\d\d")
+_HAS_CLOCK_TIME = re.compile(r".*\d:\d\d.*")
 
 
-def encoding_of(head: bytes) -> str:
+def detect_encoding(head: bytes) -> str:
+    """Return the codec for a file that starts with these bytes. Raises an `InputError` if they are not text."""
     match = charset_normalizer.from_bytes(head, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if match is None or str(match).rstrip("\0").count("\0") > len(head) / 500:
+    if match is None or _has_many_nuls(str(match), len(head)):
         raise InputError("this is not a text table, and its name does not end as any other known format does")
-    return "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+    return UTF8 if match.encoding == "utf_8" else match.encoding
 
 
-def split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
-    """Yield a row for each line. The further lines of a quoted cell give empty rows."""
-    reader = csv.reader((line.strip(" \r\n\0") for line in lines), delimiter=separator, skipinitialspace=True)
-    done = 0
+def _has_many_nuls(text: str, size_bytes: int) -> bool:
+    """NULs at the end do not count, since they may be padding."""
+    return text.rstrip("\0").count("\0") > size_bytes / _BYTES_PER_STRAY_NUL
+
+
+def split_rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    """Yield the stripped cells of each line.
+
+    The further lines of a quoted cell give empty rows, so that rows and lines keep the same numbers.
+    """
+    stripped_lines = (line.strip(" \r\n\0") for line in lines)
+    reader = csv.reader(stripped_lines, delimiter=separator, skipinitialspace=True)
+    lines_done = 0
     for row in reader:
         yield [cell.strip() for cell in row]
-        yield from ([] for _ in range(done + 1, reader.line_num))
-        done = reader.line_num
+        for _ in range(lines_done + 1, reader.line_num):
+            yield []
+        lines_done = reader.line_num
 
 
-def number(cell: str, decimal: str) -> float | None:
-    """Return the value of a cell, or None if it is no number. The mark that is not `decimal` may group thousands."""
-    text = cell.translate(_SPELLING) if cell.isascii() else unicodedata.normalize("NFKC", cell).translate(_SPELLING)
-    grouping = "," if decimal == "." else "."
-    if grouping in text:
-        if not re.fullmatch(rf"{_GROUPED.format(grouping)}(\{decimal}\d*)?", text):
+def parse_number(cell: str, decimal_mark: str) -> float | None:
+    """Return the value of a cell, or None if it is no number.
+
+    `decimal_mark` is a point or a comma. The other of the two may group thousands.
+    """
+    text = cell if cell.isascii() else unicodedata.normalize("NFKC", cell)
+    text = text.translate(_PLAIN_SPELLING)
+    if "_" in text:  # `float` would take 1_000
+        return None
+    thousands_mark = _OTHER_MARK[decimal_mark]
+    if thousands_mark in text:
+        if not _GROUPED_NUMBER[decimal_mark].fullmatch(text):
             return None
-        text = text.replace(grouping, "")
+        text = text.replace(thousands_mark, "")
     try:
-        return None if "_" in text else float(text.replace(decimal, "."))
+        return float(text.replace(decimal_mark, "."))
     except ValueError:
         return None
 
 
-def is_time(cell: str) -> bool:
-    return bool(_CLOCK_TIME.fullmatch(cell))
+def has_clock_time(cell: str) -> bool:
+    """Say whether a time such as 12:30 stands anywhere in the cell."""
+    return bool(_HAS_CLOCK_TIME.fullmatch(cell))
 
 
 def is_value(cell: str) -> bool:
-    return number(cell, ".") is not None or number(cell, ",") is not None or (is_time(cell) and cell[0].isdigit())
+    """Say whether a cell is data and not a name: a number with either decimal mark, or a time."""
+    if parse_number(cell, ".") is not None or parse_number(cell, ",") is not None:
+        return True
+    return has_clock_time(cell) and cell[0].isdigit()
 
 
-def decimal_mark(columns: Iterable[Sequence[str]]) -> str:
-    """Return the mark under which more of these cells are numbers.
+def detect_decimal_mark(columns: Iterable[Sequence[str]]) -> str:
+    """Return the mark, a point or a comma, under which more of these cells are numbers.
 
-    1.234 is a fraction, unless every mark is like that one and whole numbers such as 987 share a column with it.
+    A cell such as 1.234 is a number under both. If all cells are like that, their mark is the decimal one, unless whole
+    numbers such as 987 share a column with them: then it groups thousands.
     """
-    marked: list[str] = []
-    mixed = False
+    marked_cells: list[str] = []
+    mark_groups_thousands = False
     for column in columns:
-        found = [cell for cell in column if ("," in cell or "." in cell) and not is_time(cell) and is_value(cell)]
-        mixed |= bool(found) and any(re.fullmatch(r"-?[1-9]\d\d", cell) for cell in column)
-        marked += found
-    with_point, with_comma = (sum(number(cell, mark) is not None for cell in marked) for mark in ".,")
-    if with_point != with_comma:
-        return "." if with_point > with_comma else ","
-    return "," if marked and ("," in marked[0]) != mixed else "."
+        marked_in_column = [cell for cell in column if _is_marked_number(cell)]
+        if marked_in_column and any(map(_THREE_DIGITS.fullmatch, column)):
+            mark_groups_thousands = True
+        marked_cells += marked_in_column
+    if not marked_cells:
+        return "."
+
+    numbers_with_point = sum(parse_number(cell, ".") is not None for cell in marked_cells)
+    numbers_with_comma = sum(parse_number(cell, ",") is not None for cell in marked_cells)
+    if numbers_with_point != numbers_with_comma:
+        return "." if numbers_with_point > numbers_with_comma else ","
+
+    written_mark = "," if "," in marked_cells[0] else "."
+    return _OTHER_MARK[written_mark] if mark_groups_thousands else written_mark
+
+
+def _is_marked_number(cell: str) -> bool:
+    has_mark = "," in cell or "." in cell
+    return has_mark and not has_clock_time(cell) and is_value(cell)

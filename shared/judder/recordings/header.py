@@ -1,39 +1,116 @@
 """Finds the header and the first row of data among title rows, blank rows and a row of units."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from judder.errors import InputError
 from judder.recordings.cells import is_value
 from judder.recordings.units import is_unit
 
-_NO_UNIT = ("", "-", "[-]", "%", "[%]")
+_NO_UNIT = ("", "-", "[-]", "%", "[%]")  # what a row of units holds for a plain number
+_CONFIRMING_ROWS = 3  # of data in a row, so that one line of numbers among the titles does not start the data
+_CONFIRMING_REACH_ROWS = 6  # within which those are sought, since every other row may be blank
+_FEWEST_HEADER_CELLS = 2  # a row with one cell is a title, unless the data has one column too
+
+_Row = Sequence[str]
 
 
-def find_header(rows: Sequence[Sequence[str]]) -> tuple[list[str], int]:
-    """Return the column names, empty where there are none, and the number of rows before the data."""
-    counts = [sum(map(is_value, row)) for row in rows]
-    filled = sorted(count for count in counts[len(counts) // 2 :] if count) or [max(counts, default=0)]
-    if not filled[0]:
+class Header(NamedTuple):
+    """What stands above the data of a table."""
+
+    names: list[str]  # one for each column, with its unit; empty where the file gives none
+    rows_before_data: int
+
+
+def find_header(rows: Sequence[_Row]) -> Header:
+    """Find the header among the first rows of a table. Raises an `InputError` if no row holds a number."""
+    value_counts = [_count_values(row) for row in rows]
+    full_count = _usual_value_count(value_counts)
+    width = max(len(row) for row, count in zip(rows, value_counts, strict=True) if count >= full_count)
+    data_start = _data_start(rows, full_count)
+
+    header_rows = [row for row in rows[:data_start] if _may_be_header(row, full_count)]
+    names = _names_with_units(header_rows, width)
+    names = _without_comment_marks(names, width)
+    missing_names = [""] * (width - len(names))
+    return Header(names + missing_names, data_start)
+
+
+def _count_values(row: _Row) -> int:
+    return sum(map(is_value, row))
+
+
+def _usual_value_count(value_counts: list[int]) -> int:
+    """Return how many values a full row of data has: the median over the later rows, where titles are unlikely."""
+    later_counts = sorted(count for count in value_counts[len(value_counts) // 2 :] if count)
+    if later_counts:
+        return later_counts[len(later_counts) // 2]
+    if not any(value_counts):
         raise InputError("there are no rows of numbers")
-    usual = filled[len(filled) // 2]
-    width = max(len(row) for row, count in zip(rows, counts, strict=True) if count >= usual)
+    return max(value_counts)
 
-    def is_data(index: int) -> bool:
-        return counts[index] > 0 and not any(cell.startswith("#") for cell in rows[index][:1])
 
-    # The data starts with the run of rows that leads up to the first full one, less any "Rate, 800" on top.
-    start = next((i for i in range(len(rows)) if counts[i] >= usual and all(map(is_data, _next(rows, i)))), 0)
-    while start and is_data(start - 1) and (2 * counts[start - 1] > usual or is_value(rows[start - 1][0])):
+def _data_start(rows: Sequence[_Row], full_count: int) -> int:
+    """Return the number of the first row of data: the first full row, or the partial rows that lead up to it."""
+    start = _first_full_row(rows, full_count)
+    while start > 0 and _is_partial_data(rows[start - 1], full_count):
         start -= 1
-    above = [row for row in rows[:start] if sum(map(bool, row)) >= min(usual, 2)]
-    above = [row for row in above if 2 * sum(map(is_value, row)) < sum(map(bool, row))]
-    names = list(above[-1]) if above else []
-    if len(above) > 1 and 2 * sum(is_unit(name) or name in _NO_UNIT for name in names) > len(names):
-        units = ["" if unit in _NO_UNIT else unit.strip("[]()") for unit in names] + [""] * width
-        names = [f"{name} [{unit}]" if unit else name for name, unit in zip(above[-2], units, strict=False)]
-    names = [name.lstrip("#% ") for name in names if name != "#" or len(names) <= width]
-    return names + [""] * (width - len(names)), start
+    return start
 
 
-def _next(rows: Sequence[Sequence[str]], index: int) -> list[int]:
-    return [i for i in range(index, min(index + 6, len(rows))) if any(rows[i])][:3]
+def _first_full_row(rows: Sequence[_Row], full_count: int) -> int:
+    """Return the number of the first full row that more data follows, or 0 if there is none."""
+    for index, row in enumerate(rows):
+        if _count_values(row) < full_count:
+            continue
+        filled_rows = [near for near in rows[index : index + _CONFIRMING_REACH_ROWS] if any(near)]
+        if all(map(_is_data, filled_rows[:_CONFIRMING_ROWS])):
+            return index
+    return 0
+
+
+def _is_data(row: _Row) -> bool:
+    """Say whether a row holds a value and is not a remark."""
+    return any(map(is_value, row)) and not row[0].startswith("#")
+
+
+def _is_partial_data(row: _Row, full_count: int) -> bool:
+    """Tell a row of data that lacks some values from a fact such as "Rate, 800"."""
+    if not _is_data(row):
+        return False
+    return _count_values(row) > full_count / 2 or is_value(row[0])
+
+
+def _may_be_header(row: _Row, full_count: int) -> bool:
+    """Say whether a row has enough cells, and fewer values than words."""
+    filled_cells = sum(map(bool, row))
+    return filled_cells >= min(full_count, _FEWEST_HEADER_CELLS) and _count_values(row) < filled_cells / 2
+
+
+def _names_with_units(header_rows: list[_Row], width: int) -> list[str]:
+    """Return the last header row or, if that is a row of units, the row before it with the units in brackets."""
+    if not header_rows:
+        return []
+    if len(header_rows) == 1 or not _is_row_of_units(header_rows[-1]):
+        return list(header_rows[-1])
+
+    *_, names, units = header_rows
+    padded_units = [*units, *[""] * width]  # a row of units may stop short
+    return [_with_unit(name, unit) for name, unit in zip(names, padded_units, strict=False)]
+
+
+def _is_row_of_units(row: _Row) -> bool:
+    unit_cells = sum(is_unit(cell) or cell in _NO_UNIT for cell in row)
+    return unit_cells > len(row) / 2
+
+
+def _with_unit(name: str, unit_cell: str) -> str:
+    unit = "" if unit_cell in _NO_UNIT else unit_cell.strip("[]()")
+    return f"{name} [{unit}]" if unit else name
+
+
+def _without_comment_marks(names: list[str], width: int) -> list[str]:
+    """A header may be written as a comment. A lone # is then a cell more than the data has, and not a column's name."""
+    if len(names) > width:
+        names = [name for name in names if name != "#"]
+    return [name.lstrip("#% ") for name in names]

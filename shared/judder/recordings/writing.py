@@ -5,23 +5,28 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TextIO
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from judder.errors import InputError
 from judder.messages.frames import Frame
+from judder.messages.tables import sample_table
+
+_FORMULA_STARTS = ("=", "+", "-", "@")  # a spreadsheet runs a cell that starts with one of these
 
 
 def write_recording(path: Path, frames: Iterable[Frame]) -> None:
-    """Write frames that all have the same axes and conditions as Parquet. An existing file is never replaced."""
+    """Write one or more frames, all with the same axes and conditions, as a Parquet file with a row for each sample.
+
+    Raises an `InputError` if the file exists or its name does not end in .parquet. A failed write leaves no file.
+    """
     if path.suffix != ".parquet" or path.exists():
         raise InputError(f"{path} must be a new file whose name ends in .parquet")
-    tables = map(_table, frames)
-    first = next(tables)
+    tables = map(_frame_table, frames)
+    first_table = next(tables)
     try:
-        with pq.ParquetWriter(path, first.schema, compression="zstd") as writer:
-            writer.write_table(first)
+        with pq.ParquetWriter(path, first_table.schema, compression="zstd") as writer:
+            writer.write_table(first_table)
             for table in tables:
                 writer.write_table(table)
     except BaseException:
@@ -29,21 +34,24 @@ def write_recording(path: Path, frames: Iterable[Frame]) -> None:
         raise
 
 
-def _table(frame: Frame) -> pa.Table:
-    times = frame.start_ns + np.rint(np.arange(frame.length) * 1e9 / frame.rate_hz).astype(np.int64)
-    conditions = {name: np.full(frame.length, value, np.float32) for name, value in frame.conditions.items()}
-    return pa.table({"time_ns": times, **dict(zip(frame.axes, frame.samples, strict=True)), **conditions})
+def _frame_table(frame: Frame) -> pa.Table:
+    return sample_table([frame], condition_columns={name: name for name in frame.conditions})
 
 
 def write_table(file: TextIO, rows: Sequence[Mapping[str, object]]) -> None:
-    """Write CSV in which text that a spreadsheet would run as a formula stays text."""
+    """Write one or more rows, all with the same keys in the same order, as CSV under a header of those keys.
+
+    Text that a spreadsheet would run as a formula gets a prefix that keeps it text.
+    """
     writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(rows[0])
+    writer.writerow(rows[0].keys())
     for row in rows:
-        writer.writerow(_inert(name, value) for name, value in row.items())
+        writer.writerow(_escape_formula(column, value) for column, value in row.items())
 
 
-def _inert(column: str, value: object) -> object:
-    if isinstance(value, str) and value.lstrip()[:1] in ("=", "+", "-", "@"):
-        return f"./{value}" if column == "path" else f"'{value}"
-    return value
+def _escape_formula(column: str, value: object) -> object:
+    if not isinstance(value, str) or not value.lstrip().startswith(_FORMULA_STARTS):
+        return value
+    if column == "path":
+        return f"./{value}"  # which still names the same file, so the table works as a manifest
+    return f"'{value}"

@@ -2,20 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import soundfile
 
+from judder.recordings.column_names import AXES
 from judder.recordings.options import ReadOptions
-from judder.recordings.table import BLOCK_ROWS, Table
+from judder.recordings.table import BLOCK_ROWS, ColumnBlock, Table
 
 
 def open_table(path: Path, options: ReadOptions) -> Table:
+    """Open a file. Up to three channels are the axes in order; more are called channel1, channel2 and so on."""
     info = soundfile.info(path)
+    if info.channels <= len(AXES):
+        names = list(AXES[: info.channels])
+    else:
+        names = [f"channel{number}" for number in range(1, info.channels + 1)]
 
-    def read(indices: Sequence[int]) -> Iterator[Sequence[Any]]:
+    def read(indices: Sequence[int]) -> Iterator[ColumnBlock]:
         for block in soundfile.blocks(path, BLOCK_ROWS, always_2d=True):
             yield [block[:, index] for index in indices]
 
-    names = list("xyz"[: info.channels]) if info.channels <= 3 else [f"channel{n + 1}" for n in range(info.channels)]
     return Table(names, read, rate_hz=info.samplerate)
