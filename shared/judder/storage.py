@@ -6,13 +6,14 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-from pyarrow import ArrowInvalid, fs
+from pyarrow import ArrowInvalid, Buffer, fs
 
 from judder.errors import InputError, UnavailableError
+from judder.units import NS_PER_S
 
 _CREDENTIALS = re.compile(r"(?<=://)\S*@")  # up to the last @, since a key may hold a slash
+_HIDDEN_PREFIX = "."  # of a file that is still being written; listings leave it out
 
 
 def without_credentials(text: str) -> str:
@@ -21,64 +22,74 @@ def without_credentials(text: str) -> str:
 
 
 class Store:
-    """Names are relative and use `/`. A missing file is a `FileNotFoundError`; other trouble, an `UnavailableError`."""
+    """Files under one root. Their names are relative to it, and use `/`.
+
+    A missing file raises a `FileNotFoundError`, and any other trouble an `UnavailableError`.
+
+    Attributes:
+        url: The address for messages: with no credentials and no options.
+        identity: A text that is the same for one store, from whatever working folder it is opened.
+    """
 
     def __init__(self, url: str) -> None:
-        self.url = without_credentials(url).partition("?")[0]
-        if "://" in url and not url.startswith("s3://"):
-            raise InputError(f"{self.url} is neither a folder nor an s3:// address")
+        """`url` is a folder, which need not exist yet, or an s3:// address. Anything else raises an `InputError`."""
+        self.url, _, _ = without_credentials(url).partition("?")
         self._is_local = "://" not in url
+        if not self._is_local and not url.startswith("s3://"):
+            raise InputError(f"{self.url} is neither a folder nor an s3:// address")
+
+        location = Path(url).absolute() if self._is_local else url
         try:
-            with self._reaching():
-                self._fs, root = fs.FileSystem.from_uri(Path(url).absolute() if self._is_local else url)
+            with self._translating_errors():
+                self._file_system, root = fs.FileSystem.from_uri(location)
         except ArrowInvalid as error:
-            # Arrow's words quote the address, credentials and all.
+            # Arrow's message quotes the address, credentials and all.
             cause = "it is not a valid address; give credentials in the AWS_* variables" if "@" in url else error
             raise InputError(f"cannot use {self.url}: {cause}") from None
         self._root = root.rstrip("/")
-        self.identity = self._root if self._is_local else without_credentials(url)  # the same wherever it is opened
+        self.identity = self._root if self._is_local else without_credentials(url)
 
     def read(self, name: str) -> bytes:
-        with self.open(name) as file:
+        """Return the whole of a file."""
+        with self._translating_errors(), self._file_system.open_input_file(self._path(name)) as file:
             return bytes(file.read())
 
-    @contextmanager
-    def open(self, name: str) -> Iterator[Any]:
-        with self._reaching(), self._fs.open_input_file(f"{self._root}/{name}") as file:
-            yield file
-
-    def write(self, name: str, data: Any) -> None:
-        """Return once the bytes would survive a power cut."""
-        with self._reaching():
+    def write(self, name: str, data: bytes | Buffer) -> None:
+        """Create or replace a file, with any folders above it. Return once the bytes would survive a power cut."""
+        with self._translating_errors():
             if self._is_local:
                 _write_durably(Path(self._root, name), data)
             else:
-                with self._fs.open_output_stream(f"{self._root}/{name}", compression=None) as file:
+                with self._file_system.open_output_stream(self._path(name), compression=None) as file:
                     file.write(data)
 
     def exists(self) -> bool:
-        """On S3, a prefix exists once it holds a file."""
-        with self._reaching():
-            return bool(self._fs.get_file_info(self._root).type != fs.FileType.NotFound)
+        """Say whether the root exists. On S3, a prefix exists once it holds a file."""
+        with self._translating_errors():
+            return bool(self._file_system.get_file_info(self._root).type != fs.FileType.NotFound)
 
     def names(self, folder: str) -> list[str]:
-        """List a folder's files and folders, sorted."""
+        """List a folder's files and folders, sorted. A missing folder has none."""
         return list(self.changed_s(folder))
 
     def changed_s(self, folder: str) -> dict[str, float]:
-        """Return when each entry of a folder was written, as Unix time."""
-        with self._reaching():
-            entries = self._fs.get_file_info(fs.FileSelector(f"{self._root}/{folder}", allow_not_found=True))
-        return {
-            e.base_name: (e.mtime_ns or 0) / 1e9 for e in sorted(entries, key=lambda e: e.path) if e.base_name[0] != "."
-        }
+        """Like `names`, with the Unix time at which each was written. That is 0 where the store keeps none."""
+        with self._translating_errors():
+            entries = self._file_system.get_file_info(fs.FileSelector(self._path(folder), allow_not_found=True))
+        visible = [entry for entry in entries if not entry.base_name.startswith(_HIDDEN_PREFIX)]
+        visible.sort(key=lambda entry: entry.path)
+        return {entry.base_name: float(entry.mtime_ns or 0) / NS_PER_S for entry in visible}
 
     def delete(self, name: str) -> None:
-        with self._reaching():
-            self._fs.delete_file(f"{self._root}/{name}")
+        """Delete a file. Its folder stays, even if it is then empty."""
+        with self._translating_errors():
+            self._file_system.delete_file(self._path(name))
+
+    def _path(self, name: str) -> str:
+        return f"{self._root}/{name}"
 
     @contextmanager
-    def _reaching(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except FileNotFoundError:
@@ -87,9 +98,10 @@ class Store:
             raise UnavailableError(f"cannot use {self.url}: {error}") from error
 
 
-def _write_durably(path: Path, data: Any) -> None:
+def _write_durably(path: Path, data: bytes | Buffer) -> None:
+    """Write under a hidden name and then rename, so that no reader and no crash sees a part of the file."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}")
+    partial = path.with_name(_HIDDEN_PREFIX + uuid.uuid4().hex)
     try:
         with partial.open("wb") as file:
             file.write(data)
@@ -98,8 +110,13 @@ def _write_durably(path: Path, data: Any) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
-    folder = os.open(path.parent, os.O_RDONLY)
+    _sync_folder(path.parent)
+
+
+def _sync_folder(folder: Path) -> None:
+    """A new name is part of its folder, and is durable only once the folder is."""
+    descriptor = os.open(folder, os.O_RDONLY)
     try:
-        os.fsync(folder)
+        os.fsync(descriptor)
     finally:
-        os.close(folder)
+        os.close(descriptor)

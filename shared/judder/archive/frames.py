@@ -1,4 +1,8 @@
-"""The archive's frames: frames/sensor=ID/day=DATE/START-END-PARTITION-FIRST-LAST.parquet."""
+"""The archive's frames, in files named frames/sensor=ID/day=DATE/START-END-PARTITION-FIRST-LAST.parquet.
+
+START and END are Unix nanoseconds, so a span of time can be found without opening a file. FIRST and LAST are the Kafka
+offsets of the file's first and last frame, so the same frames always get the same name.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -9,97 +13,143 @@ from typing import NamedTuple
 from pyarrow import ArrowException, py_buffer
 
 from judder.archive import layout
-from judder.errors import InputError
+from judder.archive.layout import NumberedFrame
+from judder.errors import DamagedDataError, InputError, NewerFormatError
 from judder.messages.frames import MAX_CONDITIONS, Frame
 from judder.moments import ALL_TIME, Span, format_moment
 from judder.storage import Store
+from judder.units import DAY_NS
 
-_FILE = re.compile(r"(\d+)-(\d+)-\d+-\d+-\d+\.parquet")
-_DAY_NS = 86_400 * 10**9
-_MOST_ROWS = 1 << 21  # that wait in memory to be written
+_ROOT = "frames"
+_SENSOR_PREFIX = "sensor="
+_FILE_NAME = re.compile(r"(?P<start_ns>\d+)-(?P<end_ns>\d+)-\d+-\d+-\d+\.parquet")
+_MOST_WAITING_ROWS = 1 << 21  # in memory before they are written; fewer would make more and smaller files
 _LEAST_FRAME_ROWS = 64  # a shorter frame takes about as much memory
 
 
 class Part(NamedTuple):
-    """One file."""
+    """One file of frames. Parts sort by time."""
 
     span: Span
-    name: str
+    name: str  # within the store
     sensor: str
-    written_s: float
+    written_s: float  # Unix time
+
+
+class _FileKey(NamedTuple):
+    """What the frames of one file have in common."""
+
+    axes: str
+    day: int  # since 1970
 
 
 class _FrameKey(NamedTuple):
-    """A device with no real-time clock gives other samples the same time and counter after each reboot."""
+    """Tells a repeated frame from a new one.
+
+    The time alone would not: a device with no real-time clock gives other samples the same time after each reboot.
+    """
 
     start_ns: int
     digest: int
 
 
-def _refuse(error: InputError) -> None:
+class _Batch:
+    """Frames that wait in memory, sorted into the files that they will become."""
+
+    def __init__(self) -> None:
+        self.files: dict[_FileKey, list[NumberedFrame]] = {}
+        self._conditions: set[str] = set()  # each becomes a column for all the rows of a file
+        self._rows = 0
+
+    def has_room_for(self, frame: Frame) -> bool:
+        conditions = self._conditions | frame.conditions.keys()
+        return self._rows < _MOST_WAITING_ROWS and len(conditions) <= MAX_CONDITIONS
+
+    def add(self, offset: int, frame: Frame) -> None:
+        key = _FileKey(frame.axes, frame.start_ns // DAY_NS)
+        self.files.setdefault(key, []).append(NumberedFrame(offset, frame))
+        self._conditions.update(frame.conditions)
+        self._rows += max(frame.length, _LEAST_FRAME_ROWS)
+
+
+def _raise(error: InputError) -> None:
     raise error
 
 
 class Archive:
-    """`on_damage` is told of each file that cannot be read. If it returns, reading goes on with the next."""
+    """Writes and reads the frames in a store."""
 
-    def __init__(self, store: Store, on_damage: Callable[[InputError], None] = _refuse) -> None:
+    def __init__(self, store: Store, on_damage: Callable[[InputError], None] = _raise) -> None:
+        """`on_damage` gets a `DamagedDataError` or a `NewerFormatError` for each file that cannot be read.
+
+        By default it raises the error. If it returns, reading goes on with the next file.
+        """
         self.store = store
         self._on_damage = on_damage
 
     def write(self, frames: Iterable[tuple[int, Frame]], partition: int) -> None:
-        """Publish one sensor's frames, each with its Kafka offset. A second try may repeat them, but replaces none."""
-        waiting: dict[tuple[str, int], list[tuple[int, Frame]]] = {}
-        conditions: set[str] = set()  # each becomes a column for all the rows of a file
-        rows = 0
-        for offset, frame in frames:
-            if rows >= _MOST_ROWS or len(conditions | frame.conditions.keys()) > MAX_CONDITIONS:
-                self._publish(waiting.values(), partition)
-                waiting = {}
-                conditions = set()
-                rows = 0
-            waiting.setdefault((frame.axes, frame.start_ns // _DAY_NS), []).append((offset, frame))
-            conditions.update(frame.conditions)
-            rows += max(frame.length, _LEAST_FRAME_ROWS)
-        self._publish(waiting.values(), partition)
+        """Store one sensor's frames, each given after its Kafka offset. They are durable when this returns.
 
-    def _publish(self, files: Iterable[list[tuple[int, Frame]]], partition: int) -> None:
-        for frames in files:
-            start_ns, end_ns = min(f.start_ns for _, f in frames), max(f.end_ns for _, f in frames)
-            name = f"{start_ns}-{end_ns}-{partition}-{frames[0][0]}-{frames[-1][0]}.parquet"
-            self.store.write(f"frames/sensor={frames[0][1].sensor}/{_day(start_ns)}/{name}", layout.encode(frames))
+        A second try may store some frames again, but it loses none, and reading gives each only once.
+        """
+        batch = _Batch()
+        for offset, frame in frames:
+            if not batch.has_room_for(frame):
+                self._publish(batch, partition)
+                batch = _Batch()
+            batch.add(offset, frame)
+        self._publish(batch, partition)
+
+    def _publish(self, batch: _Batch, partition: int) -> None:
+        for numbered in batch.files.values():
+            self.store.write(_part_name(numbered, partition), layout.encode(numbered))
 
     def sensors(self, patterns: Sequence[str] = ()) -> list[str]:
-        names = [name.removeprefix("sensor=") for name in self.store.names("frames") if name.startswith("sensor=")]
-        return [name for name in names if matches(name, patterns)]
+        """Return the sorted ids of the sensors that have frames and match a pattern, or of all if there is none."""
+        folders = [name for name in self.store.names(_ROOT) if name.startswith(_SENSOR_PREFIX)]
+        sensors = [folder.removeprefix(_SENSOR_PREFIX) for folder in folders]
+        return [sensor for sensor in sensors if matches(sensor, patterns)]
 
     def parts(self, sensor: str, span: Span = ALL_TIME) -> list[Part]:
-        """Return the files that touch the span, in order of time."""
-        parts = []
-        for day in self.store.names(folder := f"frames/sensor={sensor}"):
-            if _day(max(0, span.start_ns - _DAY_NS)) <= day <= _day(span.end_ns):
-                for name, written_s in self.store.changed_s(f"{folder}/{day}").items():
-                    if match := _FILE.fullmatch(name):
-                        parts.append(
-                            Part(Span(int(match[1]), int(match[2])), f"{folder}/{day}/{name}", sensor, written_s)
-                        )
+        """Return the files that overlap the span, in order of time."""
+        # A file lies in the folder of the day on which it starts, and may reach into the next.
+        first_day = _day_folder(max(0, span.start_ns - DAY_NS))
+        last_day = _day_folder(span.end_ns)
+        parts: list[Part] = []
+        for day in self.store.names(sensor_folder(sensor)):
+            if first_day <= day <= last_day:
+                parts += self._parts_of_day(sensor, day)
         return sorted(part for part in parts if part.span.overlaps(span))
 
+    def _parts_of_day(self, sensor: str, day: str) -> Iterator[Part]:
+        folder = f"{sensor_folder(sensor)}/{day}"
+        for name, written_s in self.store.changed_s(folder).items():
+            if match := _FILE_NAME.fullmatch(name):
+                span = Span(int(match["start_ns"]), int(match["end_ns"]))
+                yield Part(span, f"{folder}/{name}", sensor, written_s)
+
     def frames(self, sensor: str, span: Span = ALL_TIME) -> Iterator[Frame]:
-        return filter(None, (frame.during(span) for frame in self.read(self.parts(sensor, span))))
+        """Yield a sensor's frames, each once, and cut to the span."""
+        frames = self.read(self.parts(sensor, span))
+        return filter(None, (frame.during(span) for frame in frames))
 
     def read(self, parts: Sequence[Part]) -> Iterator[Frame]:
-        """Yield the frames of one sensor's files, each only once however often it was sent or stored."""
+        """Yield the frames of one sensor's sorted files, each only once however often it was sent or stored."""
         return chain.from_iterable(self.read_by_file(parts))
 
     def read_by_file(self, parts: Sequence[Part]) -> Iterator[Iterator[Frame]]:
-        """Like `read`. Use up each file before you take the next; between two, next to nothing is in memory."""
+        """Like `read`, with an iterator for each file.
+
+        Use up each iterator before you take the next. Between two of them, next to nothing is in memory.
+        """
         seen: set[_FrameKey] = set()
         for part, following in zip_longest(parts, parts[1:]):
-            yield self._unseen(part, seen, following.span.start_ns if following else ALL_TIME.end_ns)
+            next_start_ns = following.span.start_ns if following else ALL_TIME.end_ns
+            yield self._unseen_frames(part, seen, next_start_ns)
 
-    def _unseen(self, part: Part, seen: set[_FrameKey], next_start_ns: int) -> Iterator[Frame]:
-        for frame in self._decoded(part):
+    def _unseen_frames(self, part: Part, seen: set[_FrameKey], next_start_ns: int) -> Iterator[Frame]:
+        """Yield the frames that are not in `seen`. Afterwards it holds only those that a later file could repeat."""
+        for frame in self._decoded_frames(part):
             key = _FrameKey(frame.start_ns, frame.digest())
             if key not in seen:
                 seen.add(key)
@@ -108,18 +158,36 @@ class Archive:
         seen.clear()
         seen.update(repeatable)
 
-    def _decoded(self, part: Part) -> Iterator[Frame]:
-        data = py_buffer(self.store.read(part.name))  # at once, which tells trouble with the store from damage
+    def _decoded_frames(self, part: Part) -> Iterator[Frame]:
+        # The file is fetched whole and first, so that trouble with the store is not taken for damage.
+        data = py_buffer(self.store.read(part.name))
         try:
             yield from layout.decode(data, part.sensor)
         except (ArrowException, OSError, InputError) as error:
-            self._on_damage(InputError(f"{self.store.url}/{part.name} is damaged: {error}"))
+            error_class = NewerFormatError if isinstance(error, NewerFormatError) else DamagedDataError
+            self._on_damage(error_class(f"{self.store.url}/{part.name} is damaged: {error}"))
 
 
 def matches(sensor: str, patterns: Sequence[str]) -> bool:
-    """No patterns match every sensor."""
+    """Say whether a sensor's id matches one of these shell patterns. With no patterns, every sensor matches."""
     return not patterns or any(fnmatchcase(sensor, pattern) for pattern in patterns)
 
 
-def _day(unix_ns: int) -> str:
-    return f"day={format_moment(unix_ns)[:10]}"
+def sensor_folder(sensor: str) -> str:
+    """Return the folder of a store that holds a sensor's frames."""
+    return f"{_ROOT}/{_SENSOR_PREFIX}{sensor}"
+
+
+def _day_folder(unix_ns: int) -> str:
+    """Return the name of the folder for this time's day in UTC. The names sort as the days do."""
+    date, _, _ = format_moment(unix_ns).partition("T")
+    return f"day={date}"
+
+
+def _part_name(numbered: list[NumberedFrame], partition: int) -> str:
+    start_ns = min(frame.start_ns for _, frame in numbered)
+    end_ns = max(frame.end_ns for _, frame in numbered)
+    first = numbered[0]
+    last = numbered[-1]
+    folder = f"{sensor_folder(first.frame.sensor)}/{_day_folder(start_ns)}"
+    return f"{folder}/{start_ns}-{end_ns}-{partition}-{first.offset}-{last.offset}.parquet"
