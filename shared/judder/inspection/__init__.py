@@ -1,1 +1,1 @@
-"""What recordings hold, told with no model."""
+"""What recordings hold, as far as it shows without a model."""
