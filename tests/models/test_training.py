@@ -50,14 +50,14 @@ def test_a_window_stands_for_the_time_that_its_sensor_really_takes():
     """Three windows in a burst every twenty minutes; and two flights with a night between them."""
     frame = flight(2.56, throttle=50)
     bursts = [replace(frame, start_ns=frame.start_ns + n * 1200 * 10**9) for n in range(30)]
-    assert collect([Material("bursts", bursts.copy)], PROFILE, 0).seconds_a_window() == pytest.approx(400, rel=0.05)
+    assert collect([Material("bursts", bursts.copy)], PROFILE, 0).seconds_per_window() == pytest.approx(400, rel=0.05)
     flights = [Material(str(n), [replace(flight(60), start_ns=n * 86_400 * 10**9)].copy) for n in range(2)]
-    assert collect(flights, PROFILE, 0).seconds_a_window() == pytest.approx(0.64, rel=0.05)
+    assert collect(flights, PROFILE, 0).seconds_per_window() == pytest.approx(0.64, rel=0.05)
 
 
 def test_groups_are_held_out_whole():
     windows = collect([Material(str(n), [flight(10)].copy, group) for n, group in enumerate("abab")], PROFILE, 0)
-    np.testing.assert_array_equal(windows.division().folds, windows.source % 2)
+    np.testing.assert_array_equal(windows.division().folds, windows.source_numbers % 2)
 
 
 def test_a_long_recording_is_sampled_evenly_in_bounded_memory(monkeypatch):

@@ -1,162 +1,160 @@
 """Detectors for whole cycles, and the places in time and frequency where a cycle is off.
 
-One limit for the whole spectrogram is too tight where healthy cycles vary and too loose where they do not. So each
-region is judged against its own spread.
+They build on "Convolutional autoencoder based condition monitoring system for unique complex technical systems".
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
+from typing_extensions import override
 
 from judder.arrays import Array, Floats
 from judder.cycles.features import COLUMNS, ROWS
-from judder.messages.features import Features, Window
+from judder.messages.features import Features
 from judder.messages.results import Evidence, Region
-from judder.windowing.profile import Profile
-from judder_models.detectors.cycle_limits import healthy_limit, region_limits
+from judder_models.detectors.cycle_baseline import PATCH_PIXELS, CycleBaseline, calibrate_cycles, smoothed_residuals
+from judder_models.detectors.decibels import DB_PER_NEPER
 from judder_models.detectors.interface import (
     NOT_COMPARABLE,
     Calibration,
+    Detector,
     Division,
     Finding,
     Memory,
     Misfit,
     Observations,
-    too_slow,
+    rate_shortfall,
 )
 from judder_models.measures.health import Health
-from judder_models.measures.mahalanobis import whitening_of
 
-_PATCH = (3, 5)  # rows and columns over which the difference is averaged
-_DB = 20 / np.log(10)
-_LEAST_RISE = 3 / _DB
-_HEADROOM = 1.15
-_EXTENT = 0.45  # an anomaly reaches as far as this share of the limit, so that a flicker does not split it
-_MOST_REGIONS = 16
-_MOST_CYCLES = 400  # of each kind, seen and held out, for the regions' limits: bounds the memory that they take
-_WIDE_LIMIT_DB = 12.0  # four times the amplitude: a limit above this lets plain faults pass
+_EXTENT_SHARE = 0.45  # an anomaly reaches as far as this share of the limit, so that a flicker does not split it
+_MOST_REGIONS = 16  # bounds the size of a result
+# A spectrogram is stretched to its cycle, so that of a far shorter or longer one cannot be compared with the baseline.
+_SHORTEST_SHARE = 0.8  # of the shortest healthy cycle
+_LONGEST_SHARE = 1.25  # of the longest, which is the same ratio the other way
 
 
-def _patches(residual: Floats) -> Floats:
-    """Add a channel for the mean of the axes, in which an anomaly that shakes them all stands out best."""
-    channels = np.concatenate([residual, residual.mean(axis=-3, keepdims=True)], axis=-3)
-    return np.asarray(ndimage.uniform_filter(channels, _PATCH, axes=(-2, -1)), np.float32)
+class _Scores(NamedTuple):
+    """The ways of scoring one cycle, each with its limit at 1."""
+
+    worst_region: float
+    mean_error: float
+    largest_error: float
+    latent_distance: float
 
 
-def _evenly_chosen(mask: Array) -> Array:
-    """Return the numbers of up to `_MOST_CYCLES` of the marked cycles."""
-    numbers = np.flatnonzero(mask)
-    return numbers[:: len(numbers) // _MOST_CYCLES + 1]
+class CycleDetector(Detector[CycleBaseline]):
+    """Its score is that of the worst region. Its novelty also counts quieter regions, and the latent's distance."""
 
-
-def _warnings(limits: Array) -> list[str]:
-    """Say so if the `(channels, rows, columns)` limits, in nepers, are too wide to be of much use."""
-    typical_db = _DB * float(np.median(limits))
-    if typical_db <= _WIDE_LIMIT_DB:
-        return []
-    return [
-        f"the healthy cycles are too few or too unlike each other: a typical region must rise by {typical_db:.0f} dB "
-        "to count as a fault; train on more cycles of one machine and one programme, or use the default detector"
-    ]
-
-
-class CycleDetector:
-    """`score` is the worst region against its own limit; `novelty` is also the Mahalanobis distance of the latent."""
-
-    def __init__(self, profile: Profile, baseline: dict[str, Array]) -> None:
-        self._profile, self._baseline = profile, baseline
+    baseline_type = CycleBaseline
 
     @staticmethod
-    def calibrate(healthy: Observations, division: Division, sensitivity: float) -> Calibration:
-        held_out = division.held_out
-        used = np.union1d(_evenly_chosen(held_out), _evenly_chosen(~held_out))
-        patches = _patches(healthy.residual[used])
-        limits = region_limits(patches, held_out[used], division.groups[used], headroom=_HEADROOM)
-        latents = healthy.latent.astype(float)
-        fitted = latents if held_out.all() else latents[~held_out]
-        centre = fitted.mean(axis=0)
-        whitening = whitening_of(fitted - centre)
-        distances = np.linalg.norm((latents - centre) @ whitening, axis=1)
-        distance_limit = healthy_limit(distances, held_out, headroom=_HEADROOM)
-        largest_errors = np.abs(healthy.residual).max(axis=(1, 2, 3))
-        error_limits = [healthy_limit(errors, held_out) for errors in (healthy.error, largest_errors)]
-        baseline = {
-            "region_limits": np.maximum(limits, _LEAST_RISE).astype(np.float32) / sensitivity,
-            "latent_centre": centre,
-            "latent_whitening": np.ascontiguousarray(whitening * sensitivity / distance_limit),
-            "error_limits": np.array(error_limits) / sensitivity,
-        }
-        lengths_s = [item.window.duration_s for item in healthy.features]
-        baseline["lengths_s"] = np.array([min(lengths_s), max(lengths_s)])
-        return Calibration(baseline, {"duration_s": (min(lengths_s), max(lengths_s))}, _warnings(limits))
+    @override
+    def calibrate(healthy: Observations, division: Division, *, sensitivity: float) -> Calibration[CycleBaseline]:
+        return calibrate_cycles(healthy, division, sensitivity=sensitivity)
 
-    def usual_bands_db(self, window: Window) -> None:
-        return None
-
-    def _choose(self, regional: float, mean: float, maximum: float, latent: float) -> float:
-        return regional
-
+    @override
     def assess(self, item: Features, health: Health, misfit: Misfit | None, memory: Memory) -> Finding:
-        if misfit is None or health.gravity_ratio != 1:
+        if misfit is None or not health.has_true_scale:
             return NOT_COMPARABLE
-        error, residual, latent = misfit
-        baseline = self._baseline
-        seconds = item.window.duration_s
-        shortest_s, longest_s = baseline["lengths_s"]
-        reason = too_slow(item, self._profile)
-        if not 0.8 * shortest_s <= seconds <= 1.25 * longest_s:
-            reason = f"a cycle of {seconds:.1f} s, where the baseline's last {shortest_s:.1f} to {longest_s:.1f} s"
-        if reason:
+        duration_s = item.window.duration_s
+        if reason := self._unusual_duration(duration_s) or rate_shortfall(item, self.profile):
             return Finding(None, None, "unfamiliar", reason)
-        rises = _patches(residual)
-        ratios = rises / baseline["region_limits"]
-        distance = float(np.linalg.norm((latent - baseline["latent_centre"]) @ baseline["latent_whitening"]))
-        mean, maximum = ([error, np.abs(residual).max()] / baseline["error_limits"]).tolist()
-        score, novelty = (
-            self._choose(float(ratios.max()), mean, maximum, distance),
-            max(distance, float(np.abs(ratios).max())),
-        )
-        if not (regions := self._locate(ratios.max(axis=0), rises[:-1], seconds)):
+
+        rises = smoothed_residuals(misfit.residual)
+        ratios = rises / self.baseline.region_limits
+        scores = self._scores(misfit, ratios)
+        score = self._chosen_score(scores)
+        novelty = max(scores.latent_distance, float(np.abs(ratios).max()))
+        axis_rises = rises[:-1]  # without the mean of the axes
+        regions = self._find_regions(ratios.max(axis=0), axis_rises, duration_s)
+        if not regions:
             return Finding(score, novelty, reason="the cycle as a whole is unlike the baseline's")
-        first = regions[0]
-        evidence = Evidence(
-            f"vibration from {first.from_s:.2f} to {first.to_s:.2f} s",
-            first.axis,
-            first.band_hz,
-            None,
-            first.rise_db,
-            None,
-        )
+        evidence = _evidence_of(regions[0])
         return Finding(score, novelty, reason=str(evidence), evidence=evidence, regions=regions)
 
-    def _locate(self, ratios: Floats, rises: Floats, seconds: float) -> list[Region]:
-        """Return the connected areas that hold a value over the limit, the highest rise first."""
-        labels, _ = ndimage.label(ndimage.maximum_filter(ratios, _PATCH) > _EXTENT)
-        row_hz, regions = self._profile.rate_hz / (2 * ROWS), []
+    def _chosen_score(self, scores: _Scores) -> float:
+        """Pick the one that decides the verdict. The cycle detectors differ only in this."""
+        return scores.worst_region
+
+    def _unusual_duration(self, duration_s: float) -> str | None:
+        shortest_s = self.baseline.shortest_s
+        longest_s = self.baseline.longest_s
+        if _SHORTEST_SHARE * shortest_s <= duration_s <= _LONGEST_SHARE * longest_s:
+            return None
+        return f"a cycle of {duration_s:.1f} s, where the baseline's last {shortest_s:.1f} to {longest_s:.1f} s"
+
+    def _scores(self, misfit: Misfit, ratios: Floats) -> _Scores:
+        baseline = self.baseline
+        whitened_latent = (misfit.latent - baseline.latent_centre) @ baseline.latent_whitening
+        return _Scores(
+            worst_region=float(ratios.max()),
+            mean_error=misfit.error / baseline.mean_error_limit,
+            largest_error=float(np.abs(misfit.residual).max()) / baseline.largest_error_limit,
+            latent_distance=float(np.linalg.norm(whitened_latent)),
+        )
+
+    def _find_regions(self, ratios: Floats, rises: Floats, duration_s: float) -> list[Region]:
+        """Return the connected areas that hold a pixel over its limit, the highest rise first.
+
+        `ratios` is `(rows, columns)`, with the limit at 1. `rises` is `(axes, rows, columns)`, in nepers.
+        """
+        labels, _ = ndimage.label(ndimage.maximum_filter(ratios, PATCH_PIXELS) > _EXTENT_SHARE)
+        regions = []
         for label in np.unique(labels[ratios > 1]):
-            inside = (labels == label) & (ratios > _EXTENT)
-            rows, columns = np.nonzero(inside & (ratios > _EXTENT * ratios[inside].max()))
-            peaks = rises[:, inside].max(axis=1)
-            times_s = (
-                round(float(columns.min() * seconds / COLUMNS), 3),
-                round(float((columns.max() + 1) * seconds / COLUMNS), 3),
-            )
-            band_hz = float((rows.min() + 0.5) * row_hz), float((rows.max() + 1.5) * row_hz)
-            regions.append(
-                Region(*times_s, band_hz, self._profile.axes[peaks.argmax()], round(float(_DB * peaks.max()), 1))
-            )
-        return sorted(regions, key=lambda region: -region.rise_db)[:_MOST_REGIONS]
+            area = (labels == label) & (ratios > _EXTENT_SHARE)
+            core = area & (ratios > _EXTENT_SHARE * ratios[area].max())
+            regions.append(self._region_of(core, rises[:, area].max(axis=1), duration_s))
+        regions.sort(key=lambda region: region.rise_db, reverse=True)
+        return regions[:_MOST_REGIONS]
+
+    def _region_of(self, pixels: Array, peak_rises: Floats, duration_s: float) -> Region:
+        """Describe the box around a `(rows, columns)` mask, in which each axis rose by at most `peak_rises`."""
+        rows, columns = np.nonzero(pixels)
+        row_hz = self.profile.rate_hz / (2 * ROWS)
+        # There is no row for 0 Hz, so row r is centred on r + 1 times the spacing.
+        low_hz = float((rows.min() + 0.5) * row_hz)
+        high_hz = float((rows.max() + 1.5) * row_hz)
+        return Region(
+            from_s=round(float(columns.min() * duration_s / COLUMNS), 3),
+            to_s=round(float((columns.max() + 1) * duration_s / COLUMNS), 3),
+            band_hz=(low_hz, high_hz),
+            axis=self.profile.axes[peak_rises.argmax()],
+            rise_db=round(DB_PER_NEPER * float(peak_rises.max()), 1),
+        )
 
 
 class MeanErrorDetector(CycleDetector):
-    def _choose(self, regional: float, mean: float, maximum: float, latent: float) -> float:
-        return mean
+    """Its score is the mean absolute error over the whole spectrogram."""
+
+    @override
+    def _chosen_score(self, scores: _Scores) -> float:
+        return scores.mean_error
 
 
 class MaximumErrorDetector(CycleDetector):
-    def _choose(self, regional: float, mean: float, maximum: float, latent: float) -> float:
-        return maximum
+    """Its score is the largest absolute error of any one pixel."""
+
+    @override
+    def _chosen_score(self, scores: _Scores) -> float:
+        return scores.largest_error
 
 
 class LatentDetector(CycleDetector):
-    def _choose(self, regional: float, mean: float, maximum: float, latent: float) -> float:
-        return latent
+    """Its score is the Mahalanobis distance of the cycle's latent from those of healthy cycles."""
+
+    @override
+    def _chosen_score(self, scores: _Scores) -> float:
+        return scores.latent_distance
+
+
+def _evidence_of(region: Region) -> Evidence:
+    return Evidence(
+        indicator=f"vibration from {region.from_s:.2f} to {region.to_s:.2f} s",
+        axis=region.axis,
+        band_hz=region.band_hz,
+        order=None,
+        rise_db=region.rise_db,
+        cause=None,
+    )

@@ -1,115 +1,107 @@
-"""Whether a window says anything about the machine, or only about its sensor."""
+"""Whether a window says anything about the machine, or only about its sensor. docs/detection.md lists the troubles."""
 
 import math
 from typing import NamedTuple
 
 import msgspec
-import numpy as np
 
-from judder.arrays import Array, Floats
-from judder.messages.features import DRIVES, Features, Level
-from judder.units import GRAVITY_MS2
+from judder.messages.features import DRIVES, Features, Level, Window
+from judder.units import GRAVITY_MS2, NS_PER_S
+from judder_models.measures.sensor_baseline import SensorBaseline
 
-MOST_MENDED_SHARE = 0.15  # with more samples lost or wild, only the overall level can be trusted
-_STUCK_SHARE = 1 / 8
+_MOST_MENDED_SHARE = 0.15  # with more samples lost or wild, only the overall level can be trusted
 _COARSE_STEPS = 3  # an RMS of fewer of the sensor's steps leaves a quieter axis standing still for long
+_COARSER_STEP_RATIO = 2  # over the baseline's step; a smaller change is less than one bit of resolution
 _SENSOR_NOISE_MS2 = 0.06  # about the RMS of a MEMS accelerometer at rest
-_MORE_UNCHANGED_SHARE = 0.4  # nearly the half that every value coming twice makes
-_CLIPPED_SHARE = 0.02
-_CLIPPED_REACH_MS2 = 0.9 * GRAVITY_MS2  # no accelerometer's range is less than 1 g
-_GRAVITY_SLACK = 1.5  # ranges differ by a factor of 2 or more
+_MORE_UNCHANGED_SHARE = 0.4  # over the baseline's; writing each value twice leaves half of the samples unchanged
+_CLIPPED_SHARE = 0.02  # of the samples piled on an extreme; trades missed brief clipping against chance repeats
+_LEAST_RANGE_MS2 = 0.9 * GRAVITY_MS2  # no accelerometer's range is less than 1 g
+_GRAVITY_SLACK_RATIO = 1.5  # a sensor's ranges differ by a factor of 2 or more
 _LONGEST_MANOEUVRE_S = 5.0  # for which an aircraft pulls or sheds half a g
-_REMEMBERED_PRINTS = 8
+_REMEMBERED_WINDOWS = 8  # about five seconds; trades the longest repeat that is found against the size of the state
+
+_AxisLevels = list[float]  # one axis' row of `Features.levels`, indexed by `Level`
 
 
 class Health(NamedTuple):
-    """`problem` makes the verdict `sensor_fault`, unless what can still be measured shows a fault of the machine."""
+    """The state of the sensor during one window.
+
+    A `problem` makes the verdict `sensor_fault`, unless what can still be measured shows a fault of the machine.
+    """
 
     problem: str | None
-    live: list[bool]  # for each axis
-    rough: bool = False  # the samples are not evenly spaced, so they have a level but no spectrum
-    gravity_ratio: float = 1.0  # what gravity reads against its baseline, where that is far from 1
-    coarser_step_ms2: float = 0.0  # the sensor's resolution, where that is coarser than in its baseline
+    live: list[bool]  # for each axis that was checked, whether it can be measured
+    is_uneven: bool = False  # the samples are not evenly spaced, so they have a level but no spectrum
+    gravity_ratio: float = 1.0  # what gravity reads against its baseline; exactly 1 unless it is far off
+    coarser_step_ms2: float = 0.0  # the sensor's resolution if that is coarser than in its baseline, or else 0
+
+    @property
+    def has_true_scale(self) -> bool:
+        """Whether gravity reads about as it did in the baseline, or cannot be checked."""
+        return self.gravity_ratio == 1
+
+    @property
+    def has_all_spectra(self) -> bool:
+        """Whether each axis is live and evenly sampled, as the network needs."""
+        return all(self.live) and not self.is_uneven
 
     def live_axes(self, axes: str) -> list[str]:
+        """Return the letters of the live ones among the axes that were checked."""
         return [axis for axis, is_live in zip(axes, self.live, strict=True) if is_live]
 
 
-class SensorBaseline(NamedTuple):
-    """What is usual for this sensor. The defaults serve where there is no model."""
-
-    gravity_ms2: float = 0.0  # the length of the mean, where it is steady enough to be gravity
-    stuck_share: float = _STUCK_SHARE
-    peak_ms2: float = 0.0  # that nine healthy windows in ten stay under; a press strikes more often than that
-    step_ms2: float = 0.0  # its resolution
-    unchanged_share: float = 1.0  # of the samples that equal the one before, on the liveliest axis
-
-    @classmethod
-    def learn(cls, levels: Floats) -> "SensorBaseline":
-        """`levels` is `(windows, axes, Level)`."""
-        low, gravity, high = np.quantile(np.linalg.norm(levels[..., Level.MEAN], axis=1), [0.25, 0.5, 0.75])
-        # In g, in m/s² or in counts. Any other mean is the offset of a sensor that does not feel gravity.
-        is_gravity = high < 1.2 * low and (0.8 < gravity < 1.2 or gravity > 0.8 * GRAVITY_MS2)
-        held = np.quantile(levels[..., Level.HELD].max(axis=1), 0.95)
-        return cls(
-            gravity_ms2=float(gravity) if is_gravity else 0.0,
-            stuck_share=max(_STUCK_SHARE, min(2 * held, 1.0)),
-            peak_ms2=float(np.quantile(levels[..., Level.PEAK].max(axis=1), 0.9)),
-            step_ms2=float(np.median(levels[..., Level.STEP].max(axis=1))),
-            unchanged_share=float(np.quantile(levels[..., Level.UNCHANGED].min(axis=1), 0.9)),
-        )
-
-    @classmethod
-    def from_arrays(cls, arrays: dict[str, Array]) -> "SensorBaseline":
-        return cls(*arrays["sensor"].tolist())
-
-    def as_arrays(self) -> dict[str, Array]:
-        return {"sensor": np.array(self, np.float64)}
-
-
 class SensorMemory(msgspec.Struct):
-    """What the checks remember of one sensor."""
+    """What the checks remember of one sensor. It is part of the scorer's stored state."""
 
-    fingerprints: list[int] = []  # of its latest windows
+    fingerprints: list[int] = []  # of its latest windows, oldest first
     true_gravity_ns: int | None = None  # when gravity last read right
 
 
-def check(item: Features, axes: str, usual: SensorBaseline, memory: SensorMemory) -> Health:
-    """Judge the sensor on these axes. Windows must come in order."""
-    levels = dict(zip(item.window.axes, item.levels.tolist(), strict=True))
+def check_sensor(item: Features, axes: str, usual: SensorBaseline, memory: SensorMemory) -> Health:
+    """Judge the sensor on these axes, and update its memory. Its windows must come in order."""
     if _is_repeat(item, memory):
         return Health("one buffer is sent again and again", [False] * len(axes))
+
+    levels = dict(zip(item.window.axes, item.levels.tolist(), strict=True))
     is_coarse = _is_coarse(levels) or _rests_within_a_step(item, usual)
-    failures = [_axis_failure(levels.get(axis), usual, is_coarse) for axis in axes]
-    held = None if is_coarse else _held_problem(levels, usual)
-    problems = [_stream_problem(item) or held]
-    is_rough = problems[0] is not None
+    failures = [_axis_failure(levels.get(axis), usual, is_coarse=is_coarse) for axis in axes]
+    duplication = None if is_coarse else _duplication_problem(levels, usual)
+    spacing_problem = _stream_problem(item) or duplication
+
+    problems = [spacing_problem]
     for axis, failure in zip(axes, failures, strict=True):
         if failure:
             problems.append(f"axis {axis} is {failure}")
-        elif not held and _clips(levels[axis]):
+        elif not duplication and _clips(levels[axis]):  # duplicated values pile up on the extremes too
             problems.append(f"axis {axis} clips")
-    ratio = 1.0 if any(failures) else _gravity_ratio([levels[axis][Level.MEAN] for axis in axes], usual)
     if item.window.shared_id:
         problems.append("two devices send under this id")
-    problems.append(_scale_problem(ratio, item.window.end_ns, memory))
-    step_ms2 = max(level[Level.STEP] for level in levels.values())
+
+    gravity_ratio = 1.0
+    if not any(failures):
+        gravity_ratio = _gravity_ratio([levels[axis][Level.MEAN] for axis in axes], usual)
+    problems.append(_scale_problem(gravity_ratio, item.window.end_ns, memory))
+
     return Health(
         problem="; ".join(filter(None, problems)) or None,
         live=[not failure for failure in failures],
-        rough=is_rough,
-        gravity_ratio=ratio,
-        coarser_step_ms2=step_ms2 if step_ms2 > max(2 * usual.step_ms2, _SENSOR_NOISE_MS2) else 0.0,
+        is_uneven=spacing_problem is not None,
+        gravity_ratio=gravity_ratio,
+        coarser_step_ms2=_coarser_step_ms2(levels, usual),
     )
 
 
 def _is_repeat(item: Features, memory: SensorMemory) -> bool:
+    """Say whether the window's samples have come before, and remember its fingerprint."""
     earlier = memory.fingerprints
-    memory.fingerprints = [*earlier[1 - _REMEMBERED_PRINTS :], item.fingerprint or 0]
-    if item.window.shared_id:  # the window before it in its own stream may be any of them
-        return item.repeats_itself
-    apart = earlier[:-1] if item.window.follows else earlier  # a window shares samples with the one before it
-    return item.repeats_itself or item.fingerprint in apart
+    memory.fingerprints = [*earlier, item.fingerprint or 0][-_REMEMBERED_WINDOWS:]
+    if item.repeats_itself:
+        return True
+    if item.window.shared_id:  # any of the earlier windows may be the one that overlaps it
+        return False
+    if item.window.follows:  # it shares samples with the one before it
+        return item.fingerprint in earlier[:-1]
+    return item.fingerprint in earlier
 
 
 def _stream_problem(item: Features) -> str | None:
@@ -118,36 +110,46 @@ def _stream_problem(item: Features) -> str | None:
         return f"too many gaps: stretches of about {window.samples} samples are too short for a window"
     if window.timed_rate_hz is not None:
         return f"wrong rate: declared as {window.rate_hz:g} Hz, but the timestamps give {window.timed_rate_hz:.4g} Hz"
-    if item.mended_share > MOST_MENDED_SHARE:
+    if item.mended_share > _MOST_MENDED_SHARE:
         return f"too many gaps: {window.lost_samples + item.glitches} of {window.samples} samples were lost"
     return None
 
 
-def _held_problem(levels: dict[str, list[float]], usual: SensorBaseline) -> str | None:
-    """A logger that reads faster than its sensor measures writes each value several times."""
-    share = min(level[Level.UNCHANGED] for level in levels.values())
-    moves = all(level[Level.HELD] < usual.stuck_share and level[Level.STEP] for level in levels.values())
+def _duplication_problem(levels: dict[str, _AxisLevels], usual: SensorBaseline) -> str | None:
+    """Find a logger that reads faster than its sensor measures, and so writes each value several times."""
+    all_axes_move = all(level[Level.HELD] < usual.stuck_share and level[Level.STEP] for level in levels.values())
     unclipped_share = min(level[Level.UNCHANGED] - level[Level.CLIPPED] for level in levels.values())
-    if moves and unclipped_share > usual.unchanged_share + _MORE_UNCHANGED_SHARE:
-        return f"wrong rate: each value comes {1 / (1 - share):.0f} times"
+    if all_axes_move and unclipped_share > usual.unchanged_share + _MORE_UNCHANGED_SHARE:
+        unchanged_share = min(level[Level.UNCHANGED] for level in levels.values())
+        return f"wrong rate: each value comes {1 / (1 - unchanged_share):.0f} times"
     return None
 
 
-def _is_coarse(levels: dict[str, list[float]]) -> bool:
+def _is_coarse(levels: dict[str, _AxisLevels]) -> bool:
     """Say whether the sensor moves, but by so few steps that an axis which stands still proves nothing."""
-    steps = [level[Level.RMS] / level[Level.STEP] for level in levels.values() if level[Level.STEP]]
-    return bool(steps) and max(steps) < _COARSE_STEPS
+    rms_steps = [level[Level.RMS] / level[Level.STEP] for level in levels.values() if level[Level.STEP]]
+    return bool(rms_steps) and max(rms_steps) < _COARSE_STEPS
 
 
 def _rests_within_a_step(item: Features, usual: SensorBaseline) -> bool:
-    """On a machine that is switched off, a sensor whose steps are larger than its noise stands quite still."""
-    window = item.window
-    lowest = [window.ranges.get(name, (value,))[0] for name, value in window.conditions.items() if name in DRIVES]
+    """Say whether the machine is off, and the sensor's steps exceed its noise. It then rightly stands quite still."""
+    has_large_steps = usual.step_ms2 > _SENSOR_NOISE_MS2
     feels_gravity = bool(usual.gravity_ms2 and item.levels[:, Level.MEAN].any())
-    return usual.step_ms2 > _SENSOR_NOISE_MS2 and feels_gravity and bool(lowest) and max(lowest) <= 0
+    return has_large_steps and feels_gravity and _is_switched_off(item.window)
 
 
-def _axis_failure(level: list[float] | None, usual: SensorBaseline, is_coarse: bool) -> str | None:
+def _is_switched_off(window: Window) -> bool:
+    """Say whether the window has a throttle or an rpm, and each of them touches zero in it."""
+    lowest_values = []
+    for name, value in window.conditions.items():
+        if name in DRIVES:
+            lowest, _ = window.ranges.get(name, (value, value))
+            lowest_values.append(lowest)
+    return bool(lowest_values) and max(lowest_values) <= 0
+
+
+def _axis_failure(level: _AxisLevels | None, usual: SensorBaseline, *, is_coarse: bool) -> str | None:
+    """Return why an axis cannot be measured, or None if it can."""
     if level is None:
         return "missing"
     if level[Level.NOT_FINITE]:
@@ -159,9 +161,15 @@ def _axis_failure(level: list[float] | None, usual: SensorBaseline, is_coarse: b
     return "flat" if level[Level.HELD] == 1 else "stuck"
 
 
-def _clips(level: list[float]) -> bool:
+def _clips(level: _AxisLevels) -> bool:
     reach_ms2 = abs(level[Level.MEAN]) + level[Level.PEAK]
-    return level[Level.CLIPPED] > _CLIPPED_SHARE and reach_ms2 > _CLIPPED_REACH_MS2
+    return level[Level.CLIPPED] > _CLIPPED_SHARE and reach_ms2 > _LEAST_RANGE_MS2
+
+
+def _coarser_step_ms2(levels: dict[str, _AxisLevels], usual: SensorBaseline) -> float:
+    step_ms2 = max(level[Level.STEP] for level in levels.values())
+    is_coarser = step_ms2 > max(_COARSER_STEP_RATIO * usual.step_ms2, _SENSOR_NOISE_MS2)
+    return step_ms2 if is_coarser else 0.0
 
 
 def _gravity_ratio(means_ms2: list[float], usual: SensorBaseline) -> float:
@@ -169,20 +177,23 @@ def _gravity_ratio(means_ms2: list[float], usual: SensorBaseline) -> float:
     if not usual.gravity_ms2:
         return 1.0
     ratio = math.hypot(*means_ms2) / usual.gravity_ms2
-    is_low = ratio < 1 / _GRAVITY_SLACK and (len(means_ms2) == 3 or _is_in_g(ratio))
-    return ratio if is_low or ratio > _GRAVITY_SLACK else 1.0
+    sees_every_direction = len(means_ms2) == 3  # with fewer axes, a turn can hide part of gravity
+    is_low = ratio < 1 / _GRAVITY_SLACK_RATIO and (sees_every_direction or _is_in_g(ratio))
+    is_high = ratio > _GRAVITY_SLACK_RATIO
+    return ratio if is_low or is_high else 1.0
 
 
-def _is_in_g(ratio: float) -> bool:
-    return 1 / _GRAVITY_SLACK < ratio * GRAVITY_MS2 < _GRAVITY_SLACK
+def _is_in_g(gravity_ratio: float) -> bool:
+    return 1 / _GRAVITY_SLACK_RATIO < gravity_ratio * GRAVITY_MS2 < _GRAVITY_SLACK_RATIO
 
 
-def _scale_problem(ratio: float, now_ns: int, memory: SensorMemory) -> str | None:
-    if ratio == 1:
+def _scale_problem(gravity_ratio: float, now_ns: int, memory: SensorMemory) -> str | None:
+    """Report a wrong gravity once it has outlasted any manoeuvre, and remember when it reads right."""
+    if gravity_ratio == 1:
         memory.true_gravity_ns = now_ns
         return None
-    if memory.true_gravity_ns is not None and 0 <= now_ns - memory.true_gravity_ns < _LONGEST_MANOEUVRE_S * 1e9:
+    if memory.true_gravity_ns is not None and 0 <= now_ns - memory.true_gravity_ns < _LONGEST_MANOEUVRE_S * NS_PER_S:
         return None
-    if _is_in_g(ratio):
-        return f"wrong unit: gravity reads {ratio:.2f} of its baseline, as if g were labelled m/s²"
-    return f"wrong range, unit or scale: gravity reads {ratio:.3g} times its baseline"
+    if _is_in_g(gravity_ratio):
+        return f"wrong unit: gravity reads {gravity_ratio:.2f} of its baseline, as if g were labelled m/s²"
+    return f"wrong range, unit or scale: gravity reads {gravity_ratio:.3g} times its baseline"

@@ -1,25 +1,30 @@
-"""Distances that count each direction by how much healthy data varies in it."""
+"""Mahalanobis distances, which count each direction by how much healthy data varies in it."""
 
 import numpy as np
 
 from judder.arrays import Array
 
-_LEAST_SHRINKAGE = 0.02
+_LEAST_SHRINKAGE_SHARE = 0.02  # however many rows there are, so that no direction counts as having no variance
+_LEAST_VARIANCE = 1e-8  # keeps the covariance of constant data invertible
 
 
 def shrunk_covariance(deviations: Array) -> Array:
-    """For `(rows, size)` with no mean. The fewer the rows, the more it is shrunk towards a sphere."""
+    """Return the `(size, size)` covariance of `(rows, size)` deviations from a mean.
+
+    It is shrunk linearly towards a multiple of the identity, and the more so the fewer the rows are.
+    """
     rows, size = deviations.shape
     covariance = deviations.T @ deviations / rows
-    shrinkage = max(_LEAST_SHRINKAGE, size / (size + rows))
-    sphere = (shrinkage * np.trace(covariance) / size + 1e-8) * np.eye(size)
-    return np.asarray((1 - shrinkage) * covariance + sphere)
+    shrinkage = max(_LEAST_SHRINKAGE_SHARE, size / (size + rows))
+    added_variance = shrinkage * np.trace(covariance) / size + _LEAST_VARIANCE
+    return np.asarray((1 - shrinkage) * covariance + added_variance * np.eye(size))
 
 
-def whitening_for(covariance: Array) -> Array:
-    """Return the matrix that makes the length of a row a Mahalanobis distance."""
+def whitening_from_covariance(covariance: Array) -> Array:
+    """Return the `(size, size)` matrix for which the length of `deviation @ matrix` is the Mahalanobis distance."""
     return np.linalg.inv(np.linalg.cholesky(covariance)).T
 
 
-def whitening_of(deviations: Array) -> Array:
-    return whitening_for(shrunk_covariance(deviations))
+def fit_whitening(deviations: Array) -> Array:
+    """Return the whitening matrix for the shrunk covariance of `(rows, size)` deviations from a mean."""
+    return whitening_from_covariance(shrunk_covariance(deviations))

@@ -1,6 +1,7 @@
-"""The tests that a candidate must pass. Each returns its objection, or None."""
+"""The tests that a candidate bundle must pass. Each returns its objection, or None. docs/archive.md lists them."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,55 +10,81 @@ from judder.moments import format_moment
 from judder_models.retraining.sampling import Chunk
 from judder_models.scoring.scorer import Model, score_frames
 
-_WORN_SCORE = 0.63  # a third of the way from the baseline to its limit
-_LEARNT_SHARE = 0.95
-_MORE_FLAGGED = 0.05
+_WORN_SCORE = 0.63  # a third of the way, in dB, from the healthy level at 0.5 to the limit at 1
+_LEARNT_SHARE = 0.95  # of the reference's score; a candidate that scores lower has taken part of the wear as normal
+_LATEST_PART = 4  # wear is judged on the last quarter of the healthy time, where it is furthest on
+_MORE_FLAGGED_SHARE = 0.05  # of the windows; trades refusals by chance against a candidate that is a little noisier
+_FLAGGED_VERDICTS = ("fault", "changed", "unfamiliar")
 
 
-def replay(model: Model, chunks: Sequence[Chunk]) -> list[Result]:
-    """Score each chunk from a fresh start."""
-    return [result for chunk in chunks for scored in score_frames(chunk.frames, model) for result in scored.results]
+class _FalseAlarms(NamedTuple):
+    """What a model says of healthy time."""
+
+    incidents: int
+    flagged_share: float  # of the windows
 
 
-def alarms(model: Model, chunk: Chunk) -> bool:
-    return any(result.alarm for result in replay(model, [chunk]))
+def raises_alarm(model: Model, chunk: Chunk) -> bool:
+    """Say whether the model opens an incident on this chunk, from a fresh start."""
+    return any(result.alarm for result in _replay(model, [chunk]))
 
 
-def learnt_wear(reference: Model, candidate: Model, healthy: Sequence[Chunk]) -> str | None:
-    """Always asks the commissioning bundle, so that small steps cannot add up."""
-    latest = healthy[-max(1, len(healthy) // 4) :]
-    then, now = _typical_score(reference, latest), _typical_score(candidate, latest)
-    if then > _WORN_SCORE and now < _LEARNT_SHARE * then:
-        worse = f"the machine now scores {then:.2f} against its commissioning bundle {reference.id}"
-        return f"{worse}, which the candidate would take as normal; record maintenance once it has been seen to"
+def learnt_wear(candidate: Model, *, reference: Model, healthy: Sequence[Chunk]) -> str | None:
+    """Object if the machine has got worse since the `reference` bundle, and the candidate takes that as normal.
+
+    The reference is always the commissioning bundle, and not the current one, so that small steps cannot add up.
+    """
+    latest_chunks = max(1, len(healthy) // _LATEST_PART)
+    latest = healthy[-latest_chunks:]
+    reference_score = _median_score(reference, latest)
+    candidate_score = _median_score(candidate, latest)
+    if reference_score > _WORN_SCORE and candidate_score < _LEARNT_SHARE * reference_score:
+        return (
+            f"the machine now scores {reference_score:.2f} against its commissioning bundle {reference.id}, "
+            "which the candidate would take as normal; record maintenance once it has been seen to"
+        )
     return None
 
 
-def _typical_score(model: Model, chunks: Sequence[Chunk]) -> float:
-    judged = [result.score or 0.0 for result in replay(model, chunks) if result.verdict in JUDGED]
-    return float(np.median(judged or [0.0]))
-
-
-def misses(current: Model, candidate: Model, incidents: Sequence[Chunk], confirmed: Sequence[Chunk]) -> str | None:
-    """The candidate must catch what the current bundle catches, and all that a person has called real."""
-    for chunk in [*confirmed, *(chunk for chunk in incidents if alarms(current, chunk))]:
-        if not alarms(candidate, chunk):
+def missed_incident(
+    candidate: Model, *, current: Model | None, confirmed: Sequence[Chunk], unconfirmed: Sequence[Chunk]
+) -> str | None:
+    """Object if the candidate misses an incident that is marked as real, or that the current bundle catches."""
+    caught = [chunk for chunk in unconfirmed if current and raises_alarm(current, chunk)]
+    for chunk in [*confirmed, *caught]:
+        if not raises_alarm(candidate, chunk):
             return f"the candidate misses the incident of {format_moment(chunk.span.start_ns)}"
     return None
 
 
-def cries_wolf(current: Model | None, candidate: Model, held_out: Sequence[Chunk]) -> str | None:
-    (new_alarms, new_share), (old_alarms, old_share) = _noise(candidate, held_out), (0, 1.0)
-    if current:
-        old_alarms, old_share = _noise(current, held_out)
-    if new_alarms > old_alarms:
-        return f"the candidate opens {new_alarms} incidents on held-out healthy time, against {old_alarms}"
-    if new_share > old_share + _MORE_FLAGGED:
-        return f"the candidate flags {new_share:.0%} of held-out healthy windows, against {old_share:.0%}"
+def more_false_alarms(candidate: Model, *, current: Model | None, held_out: Sequence[Chunk]) -> str | None:
+    """Object if the candidate is noisier on held-out healthy time. With no current bundle, it may open no incident."""
+    new = _false_alarms(candidate, held_out)
+    old = _false_alarms(current, held_out) if current else _FalseAlarms(incidents=0, flagged_share=1.0)
+    if new.incidents > old.incidents:
+        return f"the candidate opens {new.incidents} incidents on held-out healthy time, against {old.incidents}"
+    if new.flagged_share > old.flagged_share + _MORE_FLAGGED_SHARE:
+        flagged = f"{new.flagged_share:.0%} of held-out healthy windows"
+        return f"the candidate flags {flagged}, against {old.flagged_share:.0%}"
     return None
 
 
-def _noise(model: Model, chunks: Sequence[Chunk]) -> tuple[int, float]:
-    results = replay(model, chunks)
-    flagged = sum(result.verdict in ("fault", "changed", "unfamiliar") for result in results)
-    return len({result.incident for result in results} - {None}), flagged / max(1, len(results))
+def _median_score(model: Model, chunks: Sequence[Chunk]) -> float:
+    scores = [result.score or 0.0 for result in _replay(model, chunks) if result.verdict in JUDGED]
+    return float(np.median(scores)) if scores else 0.0
+
+
+def _false_alarms(model: Model, healthy: Sequence[Chunk]) -> _FalseAlarms:
+    results = _replay(model, healthy)
+    incident_ids = {result.incident for result in results if result.incident}
+    flagged = [result for result in results if result.verdict in _FLAGGED_VERDICTS]
+    return _FalseAlarms(len(incident_ids), flagged_share=len(flagged) / max(1, len(results)))
+
+
+def _replay(model: Model, chunks: Sequence[Chunk]) -> list[Result]:
+    """Score each chunk from a fresh start."""
+    results = []
+    for chunk in chunks:
+        for scored in score_frames(chunk.frames, model):
+            results += scored.results
+    return results

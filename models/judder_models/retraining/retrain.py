@@ -1,156 +1,154 @@
-"""Retrains one sensor."""
+"""Retrains one sensor: learns a candidate bundle from its archive, tests it, and promotes it if it is no worse."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
 
 import msgspec
 
 from judder.archive import Archive, Journal
-from judder.errors import InputError
-from judder.messages.results import Incident, Notice
-from judder.moments import ALL_TIME, Span, format_moment
+from judder.errors import InputError, TooLittleDataError
+from judder.moments import ALL_TIME, Span
+from judder.units import DAY_NS
 from judder_models.bundle import Bundle
-from judder_models.detectors.default.screening import DRIFTING
 from judder_models.networks.optimisation import Schedule
 from judder_models.registry import Assignments, Event, Registry
 from judder_models.retraining import gates
-from judder_models.retraining.sampling import Chunk, sample
+from judder_models.retraining.data import History, RetrainingData, gather_data
 from judder_models.scoring.scorer import Model
-from judder_models.training.corpus import Material
-from judder_models.training.trainer import train
-
-_AROUND_INCIDENT_S = 10.0
-_LATEST_INCIDENTS, _INCIDENT_S = 10, 120
-_HELD_OUT_EVERY = 4
+from judder_models.training.options import TrainingOptions
+from judder_models.training.trainer import Training, run_training
 
 
 class Decision(msgspec.Struct):
+    """What became of one sensor's retraining. `bundle` is the id that was promoted, or found unchanged."""
+
     sensor: str
     outcome: Literal["promoted", "refused", "skipped", "failed"]
     bundle: str | None
     reason: str
 
 
-@dataclass
-class _Data:
-    healthy: list[Chunk]
-    cleared: list[Chunk]  # incidents that a person has called false
-    incidents: list[Chunk]
-    confirmed: list[Chunk]
+class _Serving(NamedTuple):
+    """The bundle that serves a sensor, if it was commissioned after the last maintenance."""
+
+    model: Model
+    reference_id: str  # of the commissioning bundle
+    is_own: bool  # it was promoted for this sensor alone, and not for a pattern of ids
 
 
 @dataclass
 class Retrainer:
+    """Retrains sensors from one archive into one registry. docs/archive.md describes the rules."""
+
     archive: Archive
     registry: Registry
-    days: float = 7
+    days: float = 7  # of healthy time to learn from, up to the end of the sensor's archive
     donor: Bundle | None = None  # lends its network to sensors that have no bundle yet
-    new_network: bool = False
+    new_network: bool = False  # train the network too, and not only the baseline
     schedule: Schedule | None = None
-    dry_run: bool = False
+    dry_run: bool = False  # decide, but write nothing to the registry
 
     def retrain(self, sensor: str) -> Decision:
-        assigned = Assignments(self.registry.events()).of(sensor)
-        bundle = self.registry.load(assigned.bundle) if assigned and assigned.bundle else None
-        feedback = Journal(self.archive.store).feedback(sensor)
+        """Promote a new bundle for the sensor, refuse it, or skip the sensor if none can be trained.
+
+        Errors in reading or writing the archive and the registry are left to the caller.
+        """
+        assignment = Assignments(self.registry.events()).of(sensor)
+        bundle = self.registry.load(assignment.bundle) if assignment and assignment.bundle else None
+        journal = Journal(self.archive.store)
+        feedback = journal.feedback(sensor)
         serviced_ns = max((item.at_ns for item in feedback if item.kind == "maintenance"), default=0)
+        span = self._span_to_learn_from(sensor, serviced_ns)
+        if span is None:
+            return Decision(sensor, "skipped", None, "nothing is archived since its maintenance")
+
+        serving = self._serving(sensor, assignment, bundle, serviced_ns)
+        history = History(
+            sensor=sensor,
+            incidents=[incident for incident in journal.incidents(sensor) if incident.start_ns >= serviced_ns],
+            marks={item.incident: item.kind for item in feedback},
+            # A change that the bundle notices may be a fault that is no louder. Only maintenance makes it normal.
+            notices=[notice for notice in journal.notices(sensor) if serving and notice.opened_ns >= serviced_ns],
+        )
+        data = gather_data(self.archive, history, span, current=serving.model if serving else None)
+        try:
+            training = self._train(data, history, bundle)
+        except InputError as error:  # too little data, or data from which no bundle can be made
+            return Decision(sensor, "skipped", None, str(error))
+
+        if objection := self._objection(training, serving, data):
+            return self._refuse(sensor, objection)
+        if bundle and training.bundle.card.id == bundle.card.id:
+            return Decision(sensor, "skipped", bundle.card.id, "nothing has changed")
+        return self._promote(sensor, training.bundle, serving, data)
+
+    def _span_to_learn_from(self, sensor: str, serviced_ns: int) -> Span | None:
+        """Return the sensor's last archived days since its maintenance, or None if it has none."""
         parts = self.archive.parts(sensor, Span(serviced_ns, ALL_TIME.end_ns))
         if not parts:
-            return Decision(sensor, "skipped", None, "nothing is archived since its maintenance")
-        # What a bundle from before the maintenance says of the machine after it no longer counts.
-        current = Model(bundle) if bundle and assigned and self._commissioned_ns(assigned) > serviced_ns else None
-        span = Span(max(serviced_ns, parts[-1].span.end_ns - round(self.days * 86_400e9)), ALL_TIME.end_ns)
-        marks = {item.incident: item.kind for item in feedback}
-        incidents = [i for i in Journal(self.archive.store).incidents(sensor) if i.start_ns >= serviced_ns]
-        # A change that the current bundle notices may be a fault that is no louder. Only maintenance makes it normal.
-        notices = [n for n in Journal(self.archive.store).notices(sensor) if current and n.opened_ns >= serviced_ns]
-        data = self._gather(sensor, span, [(i, marks.get(i.id)) for i in incidents], notices, current)
+            return None
+        earliest_ns = parts[-1].span.end_ns - round(self.days * DAY_NS)
+        return Span(max(serviced_ns, earliest_ns), ALL_TIME.end_ns)
 
-        held_out = data.healthy[_HELD_OUT_EVERY // 2 :: _HELD_OUT_EVERY]
-        training = [chunk for n, chunk in enumerate(data.healthy) if n % _HELD_OUT_EVERY != _HELD_OUT_EVERY // 2]
-        try:
-            if not held_out:
-                standing = [notice for notice in notices if notice.state == "open"]
-                advice = f"; notice {standing[0].id} stands, so record maintenance if it is meant" if standing else ""
-                raise InputError(f"there is too little healthy time to hold some out{advice}")
-            candidate = self._train(_materials(training, data.cleared), bundle)
-        except InputError as error:
-            return Decision(sensor, "skipped", None, str(error))
-        reference = (assigned.reference or assigned.bundle) if current and assigned else None
-        if objection := self._objection(candidate, current, reference, data, held_out):
-            if not self.dry_run:
-                self.registry.refuse(sensor, objection)
-            return Decision(sensor, "refused", None, objection)
-        if bundle and candidate.card.id == bundle.card.id:
-            return Decision(sensor, "skipped", bundle.card.id, "nothing has changed")
+    def _serving(
+        self, sensor: str, assignment: Event | None, bundle: Bundle | None, serviced_ns: int
+    ) -> _Serving | None:
+        """Return the bundle to compare a candidate with. One from before the maintenance knows another machine."""
+        if not (assignment and assignment.bundle and bundle) or self._commissioned_ns(assignment) <= serviced_ns:
+            return None
+        reference_id = assignment.reference or assignment.bundle
+        return _Serving(Model(bundle), reference_id, is_own=assignment.sensors == sensor)
 
-        tested = f"{len(held_out)} held-out stretches and {len(data.incidents + data.confirmed)} stretches of incidents"
-        reason = (
-            f"no worse than {current.id} on {tested}"
-            if current
-            else "the commissioning baseline: no alarm on held-out time"
-        )
-        if not self.dry_run:
-            own = assigned is not None and assigned.sensors == sensor  # a sensor's first own baseline is its reference
-            self.registry.promote(candidate, sensor, reason, reference if own else None)
-        return Decision(sensor, "promoted", candidate.card.id, reason)
+    def _commissioned_ns(self, assignment: Event) -> int:
+        """Return when the assignment's reference was last promoted or, if it has none, when it was made itself."""
+        for event in reversed(self.registry.events()):
+            if event.action == "promote" and event.bundle == assignment.reference:
+                return event.at_ns
+        return assignment.at_ns
 
-    def _commissioned_ns(self, assigned: Event) -> int:
-        origins = (
-            e for e in reversed(self.registry.events()) if e.action == "promote" and e.bundle == assigned.reference
-        )
-        return next(origins, assigned).at_ns
+    def _train(self, data: RetrainingData, history: History, bundle: Bundle | None) -> Training:
+        if not data.held_out:
+            open_notices = [notice for notice in history.notices if notice.state == "open"]
+            problem = "there is too little healthy time to hold some out"
+            if open_notices:
+                problem += f"; notice {open_notices[0].id} stands, so record maintenance if it is meant"
+            raise TooLittleDataError(problem)
+        return run_training(data.training_sources(), self._training_options(bundle))
 
-    def _gather(
-        self,
-        sensor: str,
-        span: Span,
-        incidents: Sequence[tuple[Incident, str | None]],
-        notices: Sequence[Notice],
-        current: Model | None,
-    ) -> _Data:
-        data = _Data([], [], [], [])
-        lists = {"false": data.cleared, "real": data.confirmed, None: data.incidents}
-        for mark, chunks in lists.items():
-            for incident in [incident for incident, given in incidents if given == mark][-_LATEST_INCIDENTS:]:
-                end_ns = min(incident.span.end_ns, incident.opened_ns + _INCIDENT_S * 10**9)
-                if frames := list(
-                    self.archive.frames(sensor, Span(incident.start_ns, end_ns).widened(0 if mark == "false" else 3))
-                ):
-                    chunks.append(Chunk(frames))
-        spans = [incident.span.widened(_AROUND_INCIDENT_S) for incident, _ in incidents]
-        spans += [notice.span for notice in notices]
-        for chunk in sample(self.archive, sensor, span):
-            if not any(map(chunk.span.overlaps, spans)):
-                # The scorer may not have been running, or may have had another bundle.
-                (data.incidents if current and gates.alarms(current, chunk) else data.healthy).append(chunk)
-        return data
-
-    def _train(self, materials: Sequence[Material], bundle: Bundle | None) -> Bundle:
+    def _training_options(self, bundle: Bundle | None) -> TrainingOptions:
+        options = TrainingOptions.inherited_from(bundle or self.donor)
         if bundle and self.new_network:
-            card = bundle.card
-            settings = {"detector": card.detector, "sensitivity": card.sensitivity, "zones_mm_s": card.zones_mm_s}
-            return train(materials, schedule=self.schedule, **settings)  # type: ignore[arg-type]
-        return train(materials, parent=bundle or self.donor, schedule=self.schedule)
+            options = replace(options, parent=None)
+        return replace(options, schedule=self.schedule or Schedule())
 
-    def _objection(
-        self, bundle: Bundle, current: Model | None, reference: str | None, data: _Data, held_out: Sequence[Chunk]
-    ) -> str | None:
-        candidate = Model(bundle)
+    def _objection(self, training: Training, serving: _Serving | None, data: RetrainingData) -> str | None:
+        """Return the first reason not to promote the candidate, or None if there is none."""
+        candidate = Model(training.bundle)
+        current = serving.model if serving else None
+        if serving:
+            reference = Model(self.registry.load(serving.reference_id))
+            if wear := gates.learnt_wear(candidate, reference=reference, healthy=data.healthy):
+                return wear
         return (
-            (reference and gates.learnt_wear(Model(self.registry.load(reference)), candidate, data.healthy))
-            or next((warning for warning in bundle.card.trained_on.warnings if warning.startswith(DRIFTING)), None)
-            or gates.misses(current or candidate, candidate, data.incidents, data.confirmed)
-            or gates.cries_wolf(current, candidate, held_out)
+            training.drift
+            or gates.missed_incident(candidate, current=current, confirmed=data.confirmed, unconfirmed=data.unconfirmed)
+            or gates.more_false_alarms(candidate, current=current, held_out=data.held_out)
         )
 
+    def _refuse(self, sensor: str, objection: str) -> Decision:
+        if not self.dry_run:
+            self.registry.refuse(sensor, objection)
+        return Decision(sensor, "refused", None, objection)
 
-def _materials(healthy: Sequence[Chunk], cleared: Sequence[Chunk]) -> list[Material]:
-    """Each day is a group. So are the cleared incidents, which would otherwise be dropped as a bad minute."""
-    days: dict[str, list[Chunk]] = {}
-    for chunk in healthy:
-        days.setdefault(format_moment(chunk.span.start_ns)[:10], []).append(chunk)
-    named = ({"cleared incidents": list(cleared)} if cleared else {}) | days
-    frames = {name: [frame for chunk in chunks for frame in chunk.frames] for name, chunks in named.items()}
-    return [Material(name, frames[name].copy, name if cleared or len(days) > 2 else None) for name in named]
+    def _promote(self, sensor: str, candidate: Bundle, serving: _Serving | None, data: RetrainingData) -> Decision:
+        if serving:
+            incident_chunks = len(data.confirmed) + len(data.unconfirmed)
+            tested_on = f"{len(data.held_out)} held-out stretches and {incident_chunks} stretches of incidents"
+            reason = f"no worse than {serving.model.id} on {tested_on}"
+        else:
+            reason = "the commissioning baseline: no alarm on held-out time"
+        # A sensor's first bundle of its own has no reference, and so becomes the reference of those that follow.
+        reference_id = serving.reference_id if serving and serving.is_own else None
+        if not self.dry_run:
+            self.registry.promote(candidate, sensor, reason, reference_id)
+        return Decision(sensor, "promoted", candidate.card.id, reason)

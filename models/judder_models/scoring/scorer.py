@@ -6,51 +6,42 @@ from dataclasses import dataclass, field
 from functools import cache
 from weakref import WeakValueDictionary
 
-import numpy as np
-
-from judder.arrays import Array
 from judder.dsp import row_frequencies
 from judder.messages.features import Features
 from judder.messages.frames import Frame
 from judder.messages.readings import Reading
 from judder.messages.results import Bands, Incident, Notice, Result
 from judder.windowing.features import features_of
+from judder.windowing.profile import Profile
 from judder_models.bundle import NETWORK, Bundle
-from judder_models.detectors.catalogue import method_named
-from judder_models.detectors.interface import Finding, Misfit, bands_db
-from judder_models.diagnosis.classifier import Diagnoser
-from judder_models.measures import health
-from judder_models.measures.activity import is_knocked
-from judder_models.measures.impacts import find_impact
-from judder_models.measures.indicators import table_at
-from judder_models.measures.subject import Subject
-from judder_models.measures.tally import weight_of
+from judder_models.detectors.catalogue import load_detector
+from judder_models.detectors.interface import Misfit, bands_db
+from judder_models.diagnosis.classifier import load_diagnoser
+from judder_models.measures.sensor_baseline import SensorBaseline
 from judder_models.networks.base import Network
 from judder_models.networks.building import load_network
-from judder_models.scoring.incidents import Weighing
-from judder_models.scoring.readings import OpenReading
-from judder_models.scoring.tracks import Context, Message, Track
-from judder_models.scoring.verdicts import apply_zones, result_of
+from judder_models.scoring.pending_window import PendingWindow
+from judder_models.scoring.tracks import Message, Track
 
-_networks: WeakValueDictionary[str, Network] = WeakValueDictionary()
+# A cache of the networks that any model still uses, by the checksum of their weights. A fleet has a bundle for each
+# unit, but few networks, so this saves memory and lets one pass of a network serve many sensors.
+_loaded_networks: WeakValueDictionary[str, Network] = WeakValueDictionary()
 
 
 class Model:
-    """A bundle made ready to run. Bundles with the same network share one copy of it."""
+    """A bundle made ready to run. Bundles with the same weights share one network."""
 
     def __init__(self, bundle: Bundle) -> None:
-        card = bundle.card
-        self.id = card.id
-        self.profile = card.profile
-        self.zones_mm_s = card.zones_mm_s
-        digest = card.sha256[NETWORK]
-        self.network = _networks[digest] = _networks.get(digest) or load_network(bundle)
-        self.detector = method_named(card.detector).detector(self.profile, bundle.baseline)
-        self.sensor = health.SensorBaseline.from_arrays(bundle.baseline)
-        self.diagnoser = Diagnoser(card.classifier, self.profile.axes, bundle.baseline) if card.classifier else None
+        self.id = bundle.card.id
+        self.profile = bundle.card.profile
+        self.zones_mm_s = bundle.card.zones_mm_s
+        self.network = _shared_network(bundle)
+        self.detector = load_detector(bundle)
+        self.sensor_baseline = SensorBaseline.from_arrays(bundle.baseline)
+        self.diagnoser = load_diagnoser(bundle)
 
     def bands(self, item: Features) -> Bands | None:
-        """Return the window's scalogram rows beside the baseline's, if it has a scalogram."""
+        """Return the window's scalogram rows beside the baseline's, or None if it has no scalogram."""
         if item.image is None or self.profile.cycle:
             return None
         usual_db = self.detector.usual_bands_db(item.window)
@@ -62,9 +53,18 @@ class Model:
         )
 
 
+def _shared_network(bundle: Bundle) -> Network:
+    checksum = bundle.card.sha256[NETWORK]
+    network = _loaded_networks.get(checksum)
+    if network is None:
+        network = load_network(bundle)
+        _loaded_networks[checksum] = network
+    return network
+
+
 @dataclass
 class Scored:
-    """A result for each window, the incidents and notices that are to be sent, and the readings that ended."""
+    """A batch of windows with a result for each, and the incidents, notices and readings that are to be sent."""
 
     features: list[Features] = field(default_factory=list)
     results: list[Result] = field(default_factory=list)
@@ -73,6 +73,7 @@ class Scored:
     readings: list[Reading] = field(default_factory=list)
 
     def add(self, messages: Iterable[Message]) -> None:
+        """Append each message to the list of its kind."""
         for message in messages:
             if isinstance(message, Incident):
                 self.incidents.append(message)
@@ -82,9 +83,11 @@ class Scored:
                 self.readings.append(message)
 
     def episodes(self) -> list[Incident | Notice]:
+        """Return the incidents, and then the notices."""
         return [*self.incidents, *self.notices]
 
     def by_sensor(self) -> dict[str, "Scored"]:
+        """Split the batch by the sensors' ids. Each part keeps its order."""
         parts: dict[str, Scored] = defaultdict(Scored)
         for item, result in zip(self.features, self.results, strict=True):
             parts[result.sensor].features.append(item)
@@ -95,136 +98,54 @@ class Scored:
         return parts
 
 
-class _Case:
-    """One window on its way to a verdict."""
-
-    def __init__(self, item: Features, track: Track, model: Model | None) -> None:
-        self.present = track
-        track, self.ended_past = track.route(item.window)
-        if track.context.model != item.window.model:
-            track.context = Context(item.window.model)
-        self.item = item
-        self.track = track
-        self.context = track.context  # a later window of this batch may give the track another
-        self.model = model
-        self.axes = model.profile.axes if model else item.window.axes
-        self.usual = model.sensor if model else health.SensorBaseline()
-        self.health = health.check(item, self.axes, self.usual, self.context.sensor)
-        self.misfit: Misfit | None = None
-
-    def finish(self, scored: Scored) -> None:
-        """Judge the window, and add to `scored` all that follows from it."""
-        finding = self._finding()
-        result = result_of(self.item, finding, self.health)
-        is_cycle = self.model is not None and self.model.profile.cycle is not None
-        knocked = not is_cycle and is_knocked(self.item)
-        if not is_cycle:
-            result.impact = find_impact(self.item, self.axes, self.health, self.usual)
-        if self.model and self.model.zones_mm_s:
-            apply_zones(result, self.item, self.axes, self.health, self.model.zones_mm_s, knocked=knocked)
-        scored.results.append(result)
-
-        messages = self.ended_past.pause() if self.ended_past else []
-        messages += self._start_reading(result)
-        self._keep_samples()
-        episodes = self._step_episodes(result, self._weighing(result, finding, is_cycle))
-        messages += map(self.track.as_history, episodes) if result.late else episodes
-        scored.add(self.present.news_in(messages))
-        if reading := self.track.reading:
-            reading.add(self.item, result, self._powers(result, finding, reading.rate_hz))
-
-    def _step_episodes(self, result: Result, weighing: Weighing) -> list[Incident | Notice]:
-        """Return the incident and the notice that open, worsen or close with this window."""
-        episodes: list[Incident | Notice] = []
-        if incident := self.track.persistence.step(result, weighing):
-            self._illustrate(incident)
-            episodes.append(incident)
-        if notice := self.track.changes.step(result, self.item.window):
-            if self.model and notice.state == "open":
-                notice.bands = self.model.bands(self.item)
-            episodes.append(notice)
-        return episodes
-
-    def _finding(self) -> Finding | None:
-        if self.model is None:
-            return None
-        if not any(self.health.live):
-            return Finding(None, None)
-        return self.model.detector.assess(self.item, self.health, self.misfit, self.context.memory)
-
-    def _weighing(self, result: Result, finding: Finding | None, is_cycle: bool) -> Weighing:
-        window = self.item.window
-        windows = 1.0 if is_cycle else weight_of(window)
-        if finding is None or result.verdict != "fault":
-            return Weighing(windows, is_doubtful=window.timing == "doubtful", follows=window.follows)
-        severity = (result.score or 1.0) if finding.is_amplitude else 1.0
-        return Weighing(windows, finding.onset_ns, severity, finding.is_steady)
-
-    def _keep_samples(self) -> None:
-        samples = self.item.samples
-        if not self.model or not self.model.diagnoser or samples is None:
-            return
-        if self.context.samples is not None and self.item.window.follows:
-            samples = np.hstack([self.context.samples, samples[:, -self.model.profile.hop_samples :]])
-        self.context.samples = samples[:, -self.model.diagnoser.card.window_samples :].copy()
-
-    def _illustrate(self, incident: Incident) -> None:
-        if not self.model or incident.state != "open":
-            return
-        incident.bands = self.model.bands(self.item) or incident.bands
-        if self.model.diagnoser and self.context.samples is not None:
-            samples = self.context.samples.astype(np.float32) * np.float32(self.model.profile.reference_ms2)
-            incident.diagnosis = self.model.diagnoser.diagnose(samples, self.health.live)
-
-    def _start_reading(self, result: Result) -> list[Message]:
-        """If this window does not belong to the open reading, start a new one, and return what that ends."""
-        track = self.track
-        if track.reading and track.reading.takes(result):
-            return []
-        ended = track.end_reading()
-        rate_hz = self.model.profile.rate_hz if self.model else self.item.window.rate_hz
-        track.reading = OpenReading.starting_with(result, rate_hz, self.model.zones_mm_s if self.model else None)
-        return ended
-
-    def _powers(self, result: Result, finding: Finding | None, rate_hz: float) -> Array | None:
-        """Return the indicators on the window's own axes, if all of them are the machine's."""
-        is_sound = all(self.health.live) and not self.health.rough and self.health.gravity_ratio == 1
-        if not is_sound or result.impact or result.verdict == "idle":
-            return None
-        if finding and finding.powers is not None and self.axes == result.axes:
-            return finding.powers
-        return table_at(rate_hz).powers(Subject(self.item, result.axes, rate_hz, result.shaft_hz))
-
-
 def score(features: Sequence[Features], tracks: Sequence[Track], models: Sequence[Model | None]) -> Scored:
-    """Score windows in order, each with its sensor's track and its model."""
-    cases = list(map(_Case, features, tracks, models))
-    by_network: dict[Network, list[_Case]] = defaultdict(list)
-    for case in cases:
-        if case.model and all(case.health.live) and not case.health.rough:
-            by_network[case.model.network].append(case)
-    for network, seen in by_network.items():  # one pass serves all the baselines that share a network
-        errors, residuals, latents = network.misfit([c.item for c in seen], [c.context.latents for c in seen])
-        for case, misfit in zip(seen, map(Misfit, errors.tolist(), residuals, latents), strict=True):
-            case.misfit = misfit
+    """Score windows in order, each with its sensor's track, which is updated, and its model, if it has one."""
+    windows = [PendingWindow(item, track, model) for item, track, model in zip(features, tracks, models, strict=True)]
+    _run_networks(windows)
     scored = Scored(list(features))
-    for case in cases:
-        case.finish(scored)
+    for window in windows:
+        result, messages = window.finish()
+        scored.results.append(result)
+        scored.add(messages)
     return scored
 
 
-def score_frames(frames: Iterable[Frame], model: Model | Callable[[str], Model | None]) -> Iterator[Scored]:
-    """Score frames from a fresh start, batch by batch. `model` may be a function of the sensor's id.
+def _run_networks(windows: Sequence[PendingWindow]) -> None:
+    """Set the `misfit` of each window that a network can take, with one pass for all that share a network."""
+    by_network: dict[Network, list[PendingWindow]] = defaultdict(list)
+    for window in windows:
+        if window.model and window.health.has_all_spectra:
+            by_network[window.model.network].append(window)
+    for network, batch in by_network.items():
+        features = [window.features for window in batch]
+        histories = [window.context.latents for window in batch]
+        errors, residuals, latents = network.misfit(features, histories)
+        for window, error, residual, latent in zip(batch, errors.tolist(), residuals, latents, strict=True):
+            window.misfit = Misfit(error, residual, latent)
 
-    The last batch has no windows, only the readings that the end of the frames ended.
+
+def score_frames(frames: Iterable[Frame], model: Model | Callable[[str], Model | None]) -> Iterator[Scored]:
+    """Score frames from a fresh start, batch by batch. `model` may be a function, which is asked once for each sensor.
+
+    The last batch has no windows, only the readings that were still open when the frames ended.
     """
-    model_of = cache(lambda sensor: model if isinstance(model, Model) else model(sensor))
+
+    @cache
+    def model_of(sensor: str) -> Model | None:
+        return model if isinstance(model, Model) else model(sensor)
+
+    def profile_of(sensor: str) -> Profile | None:
+        chosen = model_of(sensor)
+        return chosen.profile if chosen else None
+
     tracks: dict[str, Track] = defaultdict(Track)
-    for features in features_of(frames, lambda sensor: getattr(model_of(sensor), "profile", None)):
+    for features in features_of(frames, profile_of):
         models = [model_of(item.window.sensor) for item in features]
         for item, chosen in zip(features, models, strict=True):
             item.window.model = chosen.id if chosen else None
         yield score(features, [tracks[item.window.sensor] for item in features], models)
+
     last = Scored()
-    last.add(message for track in tracks.values() for message in track.pause())
+    for track in tracks.values():
+        last.add(track.pause())
     yield last

@@ -7,27 +7,34 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from judder.arrays import Array
 from judder.messages.features import Features
 from judder.messages.frames import Frame
 from judder.recordings import Entry, Recording
+from judder.units import NS_PER_S
 from judder.windowing.features import features_of
 from judder.windowing.profile import Profile
-from judder_models.bundle import Source
+from judder_models.bundle import SourceRecord
 from judder_models.detectors.interface import Division
-from judder_models.measures.activity import widen
+from judder_models.measures.activity import with_overlapping
 
-_RUN_WINDOWS = 16
+_RUN_WINDOWS = 16  # that are sampled together, since the network and the running medians need consecutive windows
 _KEPT_RUNS = 384  # about an hour at 800 Hz, and 110 MB
-_TIME_FOLDS, _MOST_GROUP_FOLDS = 3, 6
-_PAUSES_FOR_A_PACE = 3  # fewer may be nights or dropouts
+_TIME_FOLDS = 3  # of a single group: each is tested against the other two, and the last is held out
+_MOST_GROUP_FOLDS = 6  # further groups share folds, which bounds the cost of cross-validation
+_THROTTLE_STEP_PERCENT = 10  # each such step is divided by itself, so that every fold has every throttle
+_LEAST_REGULAR_PAUSES = 3  # fewer may be nights or dropouts, and not a schedule of bursts
+_FIRST_INDEX = 1  # of a recording's windows
 
 
 class Material(NamedTuple):
-    """Healthy frames of one sensor. `frames` is called once for each pass over them."""
+    """Healthy frames of one sensor. `frames` is called once for each pass over them.
+
+    Sources of one `group`, such as one unit or one day, are held out together.
+    """
 
     name: str
     frames: Callable[[], Iterable[Frame]]
@@ -35,89 +42,134 @@ class Material(NamedTuple):
 
     @classmethod
     def of(cls, entry: Entry, recording: Recording) -> "Material":
+        """Take the span of a recording that a manifest's entry names."""
         return cls(entry.path.name, lambda: entry.clip(recording), entry.group)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Corpus:
-    """Windows in the order of their recordings; `source[i]` is the number of window i's."""
+    """Windows in the order of their recordings."""
 
     features: list[Features]
-    source: Array
-    sources: list[Source]
+    source_numbers: Array  # (windows,): each one's place in `sources`
+    sources: list[SourceRecord]
 
     def where(self, mask: Array) -> "Corpus":
-        """Keep some windows. One whose predecessor is gone no longer `follows`."""
+        """Keep the windows that a `(windows,)` mask marks. One whose predecessor is gone no longer `follows`."""
         kept = np.flatnonzero(mask)
-        features = [self.features[i] for i in kept]
-        for row, i in enumerate(kept):
-            if not (i and mask[i - 1]):
-                features[row] = _unlinked(features[row])
-        return Corpus(features, self.source[kept], self.sources)
+        features = []
+        for number in kept:
+            item = self.features[number]
+            has_predecessor = number > 0 and mask[number - 1]
+            features.append(item if has_predecessor else _without_predecessor(item))
+        return Corpus(features, self.source_numbers[kept], self.sources)
 
     def division(self) -> Division:
-        """Folds are whole groups; or, with one group, the early, middle and late third of the time at each throttle."""
-        names = [self.sources[source].group for source in self.source]
-        numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
-        groups = np.array([numbers[name] for name in names])
-        if len(numbers) > 1:
-            return Division(self.source, groups, groups % _MOST_GROUP_FOLDS)
-        strata, counts = defaultdict(list), np.bincount(self.source)  # recordings too short to divide go together
-        for i, item in enumerate(self.features):
-            strata[
-                self.source[i] * (counts[self.source[i]] >= _TIME_FOLDS),
-                round(item.window.conditions.get("throttle", 0) / 10),
-            ].append(i)
-        folds = np.zeros(len(groups), int)
-        for members in strata.values():
-            folds[members] = np.arange(len(members)) * _TIME_FOLDS // len(members)
-        return Division(self.source, groups, folds)
+        """Divide the windows into folds: by whole groups or, if there is only one group, by time."""
+        names = [self.sources[number].group for number in self.source_numbers]
+        number_of_name = {name: number for number, name in enumerate(dict.fromkeys(names))}
+        groups = np.array([number_of_name[name] for name in names])
+        folds = groups % _MOST_GROUP_FOLDS if len(number_of_name) > 1 else self._time_folds()
+        return Division(sources=self.source_numbers, groups=groups, folds=folds)
 
-    def seconds_a_window(self) -> float:
-        """Return how much of the sensor's time each window stands for.
+    def apart_from(self, held_out: Array) -> Array:
+        """Return a `(windows,)` mask of those that share no sample with any that `held_out` marks."""
+        return ~with_overlapping(held_out, self.features)
+
+    def seconds_per_window(self) -> float:
+        """Return how much of the sensor's time each window stands for, on average.
 
         A burst stands for the time until the next, but not for the night between two recordings.
         """
         windows = [item.window for item in self.features]
-        # An index of 1 starts a recording; one that skips marks windows that were not kept.
-        pairs = [pair for pair in pairwise(windows) if pair[1].index in (1, pair[0].index + 1)]
-        steps_s = np.array([(after.start_ns - before.start_ns) / 1e9 for before, after in pairs])
-        follows = np.array([after.follows for _, after in pairs], bool)
-        pauses_s = steps_s[~follows & (steps_s > 0)]
-        usual_s = np.median(pauses_s) if len(pauses_s) >= _PAUSES_FOR_A_PACE else windows[0].duration_s
-        return float(np.clip(steps_s, 0, usual_s).mean()) if len(steps_s) else windows[0].duration_s
+        steps_s = []
+        pauses_s = []
+        for before, after in pairwise(windows):
+            if after.index not in (_FIRST_INDEX, before.index + 1):  # the windows between them were not kept
+                continue
+            step_s = (after.start_ns - before.start_ns) / NS_PER_S
+            steps_s.append(step_s)
+            if step_s > 0 and not after.follows:
+                pauses_s.append(step_s)
+        window_s = windows[0].duration_s
+        if not steps_s:
+            return window_s
+        longest_step_s = np.median(pauses_s) if len(pauses_s) >= _LEAST_REGULAR_PAUSES else window_s
+        return float(np.clip(steps_s, 0, longest_step_s).mean())
 
-    def apart_from(self, held_out: Array) -> Array:
-        """Mark the windows that share no sample with a held-out one."""
-        return ~widen(held_out, np.array([item.window.follows for item in self.features]))
-
-
-def collect(materials: Sequence[Material], profile: Profile, seed: int) -> Corpus:
-    """Keep runs of consecutive windows by reservoir sampling, so that memory does not grow with the data."""
-    rng = np.random.default_rng(seed)
-    sources = [Source(material.name, material.group, 0) for material in materials]
-    kept: list[tuple[int, int, list[Features]]] = []
-    seen = 0
-    for number, material in enumerate(materials):
-        for run in _runs(material.frames(), profile):
-            sources[number].windows += len(run)
-            slot = seen if seen < _KEPT_RUNS else int(rng.integers(seen + 1))
-            if slot < _KEPT_RUNS:
-                kept[slot : slot + 1] = [(seen, number, deepcopy(run))]  # a view would keep its whole batch alive
-            seen += 1
-    kept.sort(key=lambda entry: entry[0])
-    for (previous, _, _), (position, _, run) in zip([(-1, 0, None), *kept], kept, strict=False):
-        if previous != position - 1:
-            run[0] = _unlinked(run[0])
-    features = [item for _, _, run in kept for item in run]
-    return Corpus(features, np.array([number for _, number, run in kept for _ in run], int), sources)
+    def _time_folds(self) -> Array:
+        """Return `(windows,)`: whether each is in the early, middle or late third of its recording at its throttle."""
+        windows_of_source = np.bincount(self.source_numbers)
+        strata = defaultdict(list)
+        for number, (item, source) in enumerate(zip(self.features, self.source_numbers, strict=True)):
+            # Recordings that are too short to divide are put together with the first.
+            recording = source if windows_of_source[source] >= _TIME_FOLDS else 0
+            throttle_step = round(item.window.conditions.get("throttle", 0) / _THROTTLE_STEP_PERCENT)
+            strata[recording, throttle_step].append(number)
+        folds = np.zeros(len(self.features), int)
+        for members in strata.values():
+            folds[members] = np.arange(len(members)) * _TIME_FOLDS // len(members)
+        return folds
 
 
-def _runs(frames: Iterable[Frame], profile: Profile) -> Iterator[list[Features]]:
+class _Run(NamedTuple):
+    """Consecutive windows of one source."""
+
+    position: int  # among the runs of all sources
+    source_number: int
+    features: list[Features]
+
+
+class _Reservoir:
+    """A uniform sample of at most `_KEPT_RUNS` runs, by reservoir sampling (Algorithm R)."""
+
+    def __init__(self, seed: int) -> None:
+        self._rng = np.random.default_rng(seed)
+        self._runs: list[_Run] = []
+        self._offered = 0
+
+    def offer(self, source_number: int, features: list[Features]) -> None:
+        position = self._offered
+        self._offered += 1
+        slot = position if position < _KEPT_RUNS else int(self._rng.integers(position + 1))
+        if slot >= _KEPT_RUNS:
+            return
+        run = _Run(position, source_number, deepcopy(features))  # a view would keep its whole batch alive
+        if slot < len(self._runs):
+            self._runs[slot] = run
+        else:
+            self._runs.append(run)
+
+    def in_order(self) -> list[_Run]:
+        return sorted(self._runs, key=lambda run: run.position)
+
+
+def collect(sources: Sequence[Material], profile: Profile, seed: int) -> Corpus:
+    """Cut the sources into windows, and keep a random sample of them, so that memory does not grow with the data."""
+    reservoir = _Reservoir(seed)
+    records = [SourceRecord(source.name, source.group, windows=0) for source in sources]
+    for number, source in enumerate(sources):
+        for windows in _runs_of_windows(source.frames(), profile):
+            records[number].windows += len(windows)
+            reservoir.offer(number, windows)
+
+    features: list[Features] = []
+    source_numbers = []
+    next_position = 0
+    for run in reservoir.in_order():
+        if run.position != next_position:
+            run.features[0] = _without_predecessor(run.features[0])
+        next_position = run.position + 1
+        features += run.features
+        source_numbers += [run.source_number] * len(run.features)
+    return Corpus(features, np.array(source_numbers, int), records)
+
+
+def _runs_of_windows(frames: Iterable[Frame], profile: Profile) -> Iterator[list[Features]]:
     for batch in features_of(frames, profile):
         for start in range(0, len(batch), _RUN_WINDOWS):
             yield batch[start : start + _RUN_WINDOWS]
 
 
-def _unlinked(item: Features) -> Features:
-    return msgspec.structs.replace(item, window=msgspec.structs.replace(item.window, follows=False))
+def _without_predecessor(item: Features) -> Features:
+    return replace(item, window=replace(item.window, follows=False))

@@ -1,39 +1,61 @@
-"""Training from end to end: profile, windows, network, baseline."""
+"""Training from end to end: the profile, the windows, the network, and the baseline."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import safetensors.torch
-from msgspec.structs import replace
 
-from judder.arrays import Floats
 from judder.cycles.shape import PAUSE_S, learn_shape
-from judder.errors import InputError
-from judder.messages.features import Features
+from judder.errors import TooLittleDataError
 from judder.messages.frames import Frame
-from judder.windowing.features import BATCH_WINDOWS, select_axes
+from judder.units import HOUR_S
+from judder.windowing.features import select_axes
 from judder.windowing.profile import Profile, derive_profile
-from judder_models.bundle import CLASSIFIER, Architecture, Bundle, Card, Provenance, Trial
-from judder_models.detectors.catalogue import DEFAULT_DETECTOR, method_named
-from judder_models.detectors.interface import Division, Observations, too_slow
-from judder_models.measures import health
-from judder_models.measures.activity import rms_limit_ms2, running
+from judder_models.bundle import Architecture, Bundle, Card, HeldOutTrial, Provenance
+from judder_models.detectors.interface import Division, Observations, rate_shortfall
+from judder_models.measures.activity import mark_running, rms_limit_ms2
+from judder_models.measures.health import SensorMemory, check_sensor
+from judder_models.measures.sensor_baseline import SensorBaseline
 from judder_models.measures.zones import Zones
 from judder_models.networks.base import Network
 from judder_models.networks.building import load_network
 from judder_models.networks.optimisation import Progress, Schedule
-from judder_models.scoring.scorer import Model, score
-from judder_models.scoring.tracks import Track
 from judder_models.training.autoencoders import fit_autoencoder
 from judder_models.training.corpus import Corpus, Material, collect
+from judder_models.training.observing import count_incidents, observe
+from judder_models.training.options import TrainingOptions
 
-MIN_WINDOWS = 9
-_AMPLE_WINDOWS = 60
+_LEAST_WINDOWS = 9  # three for each of the three folds
+_LEAST_TRAINING_WINDOWS = 2  # that share no sample with a held-out one; a single window has no spread
+_ADVISED_WINDOWS = 60  # about 40 s; limits from fewer rest on a few seconds in each fold
+
+
+class Training(NamedTuple):
+    """A new bundle, and what a caller may have to act on."""
+
+    bundle: Bundle
+    drift: str | None  # describes how the machine got worse within the data, if it did; the card has it as a warning
+
+
+class UsableWindows(NamedTuple):
+    """The windows that a baseline may be learnt from."""
+
+    corpus: Corpus
+    sensor_baseline: SensorBaseline
+    warnings: list[str]
+
+
+class _ReadyNetwork(NamedTuple):
+    architecture: Architecture
+    network: Network
+    weights: bytes
 
 
 def train(
-    materials: Sequence[Material],
+    sources: Sequence[Material],
     *,
     detector: str | None = None,
     parent: Bundle | None = None,
@@ -44,117 +66,160 @@ def train(
     schedule: Schedule | None = None,
     progress: Progress | None = None,
 ) -> Bundle:
-    """Return a bundle for these healthy recordings. With a `parent`, keep its network and learn only a baseline."""
-    schedule = schedule or Schedule()
-    schedule.torch_device()
-    detector = detector or (parent.card.detector if parent else DEFAULT_DETECTOR)
-    sensitivity = sensitivity or (parent.card.sensitivity if parent else 1.0)
-    zones_mm_s = zones_mm_s or (parent.card.zones_mm_s if parent else None)
-    method = method_named(detector)
-    if parent and parent.card.architecture.name != method.network:
-        raise InputError(
-            f"the detector {detector} needs a {method.network} network, which bundle {parent.card.id} lacks"
-        )
-    profile = parent.card.profile if parent else profile or _profile(materials, pause_s if method.on_cycles else None)
-    collected = collect(materials, profile, schedule.seed)
-    corpus, sensor, warnings = usable(collected, profile)
-    division = corpus.division()
-    apart = corpus.apart_from(division.held_out)
-    if apart.sum() < 2:
-        raise InputError("the recordings are too short to hold some windows out; record for longer")
-    training, held_out = corpus.where(apart), corpus.where(division.held_out)
-    if parent:
-        architecture, weights, network = parent.card.architecture, parent.weights, load_network(parent)
-    else:
-        wanted = Architecture(method.network, {"masking": schedule.masking} if method.on_cycles else {})
-        architecture, network = fit_autoencoder(wanted, training.features, held_out.features, schedule, progress)
-        weights = safetensors.torch.save(network.state_dict())
-    card = Card(
-        detector=detector,
+    """Return a bundle for these healthy recordings. With a `parent`, keep its network and learn only a baseline.
+
+    `TrainingOptions` describes the options; those that are None come from the parent. Raises `TooLittleDataError` if
+    the recordings show too little running, and another `InputError` if they or the options do not go together.
+    """
+    inherited = TrainingOptions.inherited_from(parent)
+    options = TrainingOptions(
+        detector=detector or inherited.detector,
+        parent=parent,
+        sensitivity=sensitivity or inherited.sensitivity,
+        zones_mm_s=zones_mm_s or inherited.zones_mm_s,
         profile=profile,
-        architecture=architecture,
-        classifier=parent.card.classifier if parent else None,
-        sensitivity=sensitivity,
-        zones_mm_s=zones_mm_s,
-        trained_on=Provenance(corpus.sources, schedule.seed, len(training.features), len(held_out.features)),
+        pause_s=pause_s,
+        schedule=schedule or Schedule(),
+        progress=progress,
     )
-    kept = {name: array for name, array in (parent.baseline if parent else {}).items() if name.startswith(CLASSIFIER)}
-
-    def bundle_of(healthy: Observations, division: Division, trial: Trial | None = None) -> Bundle:
-        baseline, covered, more = method.detector.calibrate(healthy, division, sensitivity)
-        baseline["rms_limit_ms2"] = np.array([rms_limit_ms2(healthy.features)])  # only for `evaluate` to compare with
-        facts = {
-            "conditions": covered,
-            "warnings": warnings + more,
-            "parent": parent and parent.card.id,
-            "trial": trial,
-        }
-        described = replace(card, trained_on=replace(card.trained_on, **facts))
-        return Bundle.seal(described, weights, baseline | sensor.as_arrays() | kept)
-
-    observed = observe(network, corpus, profile)
-    false_incidents = _count_incidents(bundle_of(observed.where(apart), training.division()), held_out.features)
-    hours = len(held_out.features) * collected.seconds_a_window() / 3600
-    return bundle_of(observed, division, Trial(false_incidents, round(hours, 6)))
+    return run_training(sources, options).bundle
 
 
-def _profile(materials: Sequence[Material], cycle_pause_s: float | None) -> Profile:
-    def frames() -> Iterator[Frame]:
-        return (frame for material in materials for frame in material.frames())
+def run_training(sources: Sequence[Material], options: TrainingOptions) -> Training:
+    """Do what `train` does, and also say whether the data was drifting."""
+    options.check()
+    profile = _profile_for(sources, options)
+    collected = collect(sources, profile, options.schedule.seed)
+    windows = usable(collected, profile)
 
-    profile = derive_profile(frames())
-    return (
-        Profile.for_cycles(profile.rate_hz, profile.axes, learn_shape(frames(), cycle_pause_s))
-        if cycle_pause_s
-        else profile
-    )
+    division = windows.corpus.division()
+    is_training = windows.corpus.apart_from(division.held_out)
+    if is_training.sum() < _LEAST_TRAINING_WINDOWS:
+        raise TooLittleDataError("the recordings are too short to hold some windows out; record for longer")
+    training = windows.corpus.where(is_training)
+    held_out = windows.corpus.where(division.held_out)
 
+    ready = _ready_network(options, training, held_out)
+    observed = observe(ready.network, windows.corpus.features, profile)
+    maker = _BundleMaker(options, windows, ready, len(training.features), len(held_out.features))
 
-def _count_incidents(bundle: Bundle, held_out: Sequence[Features]) -> int:
-    """Count the incidents that a baseline made without the held-out windows opens on them."""
-    model = Model(bundle)
-    track = Track()
-    opened = set()
-    for item in held_out:
-        item.window.model = model.id
-    for start in range(0, len(held_out), BATCH_WINDOWS):
-        batch = held_out[start : start + BATCH_WINDOWS]
-        opened |= {incident.id for incident in score(batch, [track] * len(batch), [model] * len(batch)).incidents}
-    return len(opened)
-
-
-def observe(network: Network, corpus: Corpus, profile: Profile) -> Observations:
-    """Run the network over the windows just as the scorer would."""
-    features, fits = corpus.features, []
-    history: list[Floats] = []
-    for start in range(0, len(features), BATCH_WINDOWS):
-        batch = features[start : start + BATCH_WINDOWS]
-        fits.append(network.misfit(batch, [history] * len(batch)))
-    return Observations(profile, features, *map(np.concatenate, zip(*fits, strict=True)))
+    # A first baseline, learnt without the held-out windows, shows how often the final one will raise a false alarm.
+    trial_bundle = maker.make(observed.where(is_training), training.division(), trial=None).bundle
+    held_out_hours = len(held_out.features) * collected.seconds_per_window() / HOUR_S
+    trial = HeldOutTrial(count_incidents(trial_bundle, held_out.features), round(held_out_hours, 6))
+    return maker.make(observed, division, trial=trial)
 
 
-def usable(corpus: Corpus, profile: Profile) -> tuple[Corpus, health.SensorBaseline, list[str]]:
-    """Keep the windows in which a sound sensor saw a running machine."""
-    whole = [
-        select_axes(item.levels, item.window.axes, profile.axes, dimension=0)
-        for item in corpus.features
-        if item.window.whole
-    ]
-    sensor = health.SensorBaseline.learn(np.array(whole)) if whole else health.SensorBaseline()
-    memories = [health.SensorMemory() for _ in corpus.sources]
-    problems = [
-        health.check(item, profile.axes, sensor, memories[source]).problem or too_slow(item, profile)
-        for item, source in zip(corpus.features, corpus.source, strict=True)
-    ]
+def usable(corpus: Corpus, profile: Profile) -> UsableWindows:
+    """Keep the windows in which a sound sensor saw a running machine. Raises `TooLittleDataError` for too few."""
+    sensor_baseline = _learn_sensor_baseline(corpus, profile)
+    problems = _sensor_problems(corpus, profile, sensor_baseline)
     corpus = corpus.where(np.array([problem is None for problem in problems], bool))
-    warnings, unit = [], "cycles that end in standby" if profile.cycle else "windows of running"
-    if spoilt := Counter(filter(None, problems)):
-        warnings.append(f"{spoilt.total()} windows are left out, most of them as {spoilt.most_common(1)[0][0]}")
     if corpus.features and not profile.cycle:
-        corpus = corpus.where(running(corpus.features))
-    if (count := len(corpus.features)) < MIN_WINDOWS:
-        shortfall = f"training needs at least {MIN_WINDOWS} {unit}, and the data gives {count}"
-        raise InputError("; ".join([shortfall, *warnings]))
-    if count < _AMPLE_WINDOWS:
-        warnings.append(f"the baseline is short: {count} {unit}, where {_AMPLE_WINDOWS} or more are advised")
-    return corpus, sensor, warnings
+        corpus = corpus.where(mark_running(corpus.features))
+
+    warnings = []
+    if problem_counts := Counter(filter(None, problems)):
+        commonest = max(problem_counts, key=lambda problem: problem_counts[problem])
+        warnings.append(f"{problem_counts.total()} windows are left out, most of them as {commonest}")
+    count = len(corpus.features)
+    counted = "cycles that end in standby" if profile.cycle else "windows of running"
+    if count < _LEAST_WINDOWS:
+        shortfall = f"training needs at least {_LEAST_WINDOWS} {counted}, and the data gives {count}"
+        raise TooLittleDataError("; ".join([shortfall, *warnings]))
+    if count < _ADVISED_WINDOWS:
+        warnings.append(f"the baseline is short: {count} {counted}, where {_ADVISED_WINDOWS} or more are advised")
+    return UsableWindows(corpus, sensor_baseline, warnings)
+
+
+def _learn_sensor_baseline(corpus: Corpus, profile: Profile) -> SensorBaseline:
+    whole = [item for item in corpus.features if item.window.whole]
+    if not whole:
+        return SensorBaseline()
+    levels = [select_axes(item.levels, item.window.axes, profile.axes, dimension=0) for item in whole]
+    return SensorBaseline.learn(np.array(levels))
+
+
+def _sensor_problems(corpus: Corpus, profile: Profile, usual: SensorBaseline) -> list[str | None]:
+    """Return what is wrong with the sensor in each window, or None."""
+    memories = [SensorMemory() for _ in corpus.sources]
+    problems = []
+    for item, source_number in zip(corpus.features, corpus.source_numbers, strict=True):
+        health = check_sensor(item, profile.axes, usual, memories[source_number])
+        problems.append(health.problem or rate_shortfall(item, profile))
+    return problems
+
+
+def _profile_for(sources: Sequence[Material], options: TrainingOptions) -> Profile:
+    """Take the parent's profile, or else the given one, or else derive one from the data."""
+    if options.parent:
+        return options.parent.card.profile
+    if options.profile:
+        return options.profile
+
+    def all_frames() -> Iterator[Frame]:
+        for source in sources:
+            yield from source.frames()
+
+    profile = derive_profile(all_frames())
+    if options.method.judges_cycles and options.pause_s:
+        return Profile.for_cycles(profile.rate_hz, profile.axes, learn_shape(all_frames(), options.pause_s))
+    return profile
+
+
+def _ready_network(options: TrainingOptions, training: Corpus, held_out: Corpus) -> _ReadyNetwork:
+    """Load the parent's network, or else train one."""
+    if parent := options.parent:
+        return _ReadyNetwork(parent.card.architecture, load_network(parent), parent.weights)
+    network_options = {"masking": options.schedule.masking} if options.method.judges_cycles else {}
+    fitted = fit_autoencoder(
+        Architecture(options.method.network, network_options),
+        training=training.features,
+        held_out=held_out.features,
+        schedule=options.schedule,
+        progress=options.progress,
+    )
+    return _ReadyNetwork(fitted.architecture, fitted.network, safetensors.torch.save(fitted.network.state_dict()))
+
+
+@dataclass(frozen=True)
+class _BundleMaker:
+    """Holds all of a bundle but the detector's baseline, which is learnt twice."""
+
+    options: TrainingOptions
+    windows: UsableWindows
+    network: _ReadyNetwork
+    training_windows: int
+    held_out_windows: int
+
+    def make(self, healthy: Observations, division: Division, *, trial: HeldOutTrial | None) -> Training:
+        """Learn the detector's baseline from these windows, and seal it in a bundle."""
+        options = self.options
+        parent = options.parent
+        calibration = options.method.detector.calibrate(healthy, division, sensitivity=options.sensitivity)
+        provenance = Provenance(
+            sources=self.windows.corpus.sources,
+            seed=options.schedule.seed,
+            training_windows=self.training_windows,
+            held_out_windows=self.held_out_windows,
+            conditions=calibration.covered,
+            warnings=self.windows.warnings + calibration.warnings,
+            parent=parent.card.id if parent else None,
+            trial=trial,
+        )
+        card = Card(
+            detector=options.detector,
+            profile=healthy.profile,
+            architecture=self.network.architecture,
+            classifier=parent.card.classifier if parent else None,
+            sensitivity=options.sensitivity,
+            zones_mm_s=options.zones_mm_s,
+            trained_on=provenance,
+        )
+        arrays = {
+            **calibration.baseline.as_arrays(healthy.profile),
+            **self.windows.sensor_baseline.as_arrays(),
+            **(parent.classifier_arrays() if parent else {}),
+            "rms_limit_ms2": np.array([rms_limit_ms2(healthy.features)]),  # only for `judder evaluate` to compare with
+        }
+        return Training(Bundle.seal(card, self.network.weights, arrays), calibration.drift)

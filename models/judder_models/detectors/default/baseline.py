@@ -1,107 +1,111 @@
 """The default detector's baseline, and how a bundle stores it."""
 
-import math
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
+from typing_extensions import override
 
 from judder.arrays import Array
-from judder.dsp.spectra import HANN_BANDWIDTH
-from judder.dsp.velocity import lowest_vibration_hz
 from judder.windowing.profile import Profile
+from judder_models.bundle import NamedArrays
 from judder_models.detectors.default.conditions import KINDS, Conditions
 from judder_models.detectors.default.limits import Limits
 from judder_models.detectors.default.novelty import Novelty
-from judder_models.detectors.default.shaft import LOWEST_BIN
-from judder_models.measures import indicators
-
-_LIMITS = "limits."  # then the indicator's name; the array is `(3, knots, axes + 1)`, in the order of `Limits`
-_V1_UNMEASURED_DB = 200.0
-_V1_FIRST_WINDOW_RATIO = 2.5  # its running mean took 0.4 of the first window
+from judder_models.detectors.default.version_1 import is_version_1, upgrade_version_1
+from judder_models.detectors.interface import StoredBaseline
+from judder_models.measures.indicators import indicators_at
 
 
-@dataclass
-class Baseline:
+@dataclass(frozen=True, kw_only=True)
+class Baseline(StoredBaseline):
+    """All that the default detector knows of one healthy machine. A bundle stores it in these arrays:
+
+    - `condition`: the place of the kind in `KINDS`, the lowest and the highest value, `bin_hz` and `spread_share`.
+    - `knots`, `speeds_hz`, `quiet_db`: the setpoints, and the shaft's speed and the quietest level at each.
+    - `limits.NAME`, for each indicator: its usual level, healthy maximum and margin, as `(3, setpoints, channels)`.
+      An indicator that has no such array has no limit.
+    - `residuals`, `whitening`, `bands_db`: as in `Novelty`.
+    - `novelty_limits`: the limit at each setpoint, and then `first_window_ratio`.
+    """
+
     conditions: Conditions
     limits: Limits
     novelty: Novelty
-    quiet_db: Array  # at each knot: the quietest that the running machine gets, in dB re 1 m/s²
-
-    def as_arrays(self, profile: Profile) -> dict[str, Array]:
-        conditions = self.conditions
-        arrays = {
-            "condition": np.array(
-                [KINDS.index(conditions.kind), *conditions.covered, conditions.bin_hz, conditions.spread]
-            ),
-            "knots": conditions.knots,
-            "speeds_hz": conditions.speeds_hz,
-            "residuals": self.novelty.residuals,
-            "whitening": self.novelty.whitening,
-            "novelty_limits": np.append(self.novelty.limits, self.novelty.first_window_ratio),
-            "bands_db": self.novelty.bands_db,
-            "quiet_db": self.quiet_db,
-        }
-        limits = np.array([self.limits.usual_db, self.limits.healthy_max_db, self.limits.margin_db])
-        for row, indicator in enumerate(indicators.indicators_at(profile.rate_hz)):
-            arrays[_LIMITS + indicator.name] = np.ascontiguousarray(limits[:, :, row])
-        return arrays
+    quiet_db: Array  # (setpoints,): the quietest that the running machine gets, in dB re 1 m/s²
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, Array], profile: Profile) -> "Baseline":
-        """An indicator that the arrays lack gets no limit."""
-        if "tops" in arrays:
-            arrays = _upgraded(arrays, profile)
-        kind, low, high, bin_hz, spread = arrays["condition"].tolist()
-        *limits, ratio = arrays["novelty_limits"].tolist()
-        unknown = np.full((3, len(arrays["knots"]), len(profile.axes) + 1), np.nan)
-        rows = [
-            arrays.get(_LIMITS + indicator.name, unknown) for indicator in indicators.indicators_at(profile.rate_hz)
-        ]
+    @override
+    def from_arrays(cls, arrays: NamedArrays, profile: Profile) -> Self:
+        if is_version_1(arrays):
+            arrays = upgrade_version_1(arrays, profile)
         return cls(
-            conditions=Conditions(KINDS[int(kind)], arrays["knots"], (low, high), arrays["speeds_hz"], bin_hz, spread),
-            limits=Limits(*np.stack(rows, axis=2).astype(np.float32)),
-            novelty=Novelty(arrays["residuals"], arrays["whitening"], np.array(limits), ratio, arrays["bands_db"]),
+            conditions=_read_conditions(arrays),
+            limits=_read_limits(arrays, profile),
+            novelty=_read_novelty(arrays),
             quiet_db=arrays["quiet_db"],
         )
 
+    @override
+    def as_arrays(self, profile: Profile) -> NamedArrays:
+        return {
+            **_conditions_arrays(self.conditions),
+            **_limits_arrays(self.limits, profile),
+            **_novelty_arrays(self.novelty),
+            "quiet_db": self.quiet_db,
+        }
 
-def _upgraded(old: dict[str, Array], profile: Profile) -> dict[str, Array]:
-    """Bring version 1's seven indicators into today's units.
 
-    Limits that its short windows could not measure are dropped, since today's figures would pass them while healthy.
-    """
-    bin_hz = profile.rate_hz / profile.window_samples
-    speeds_hz = old["shaft_bins"] * bin_hz
-    if KINDS[int(old["condition"][0])] == "rpm":
-        speeds_hz = old["knots"] / 60
-    slowest_hz = float(speeds_hz[0]) or None
-    # Version 1 summed squared amplitudes in the profile's unit, and gave the floor for one bin.
-    line_db = 10 * math.log10(profile.reference_ms2**2 / (2 * HANN_BANDWIDTH))
-    axes = len(profile.axes)
-    each_axis = np.append(np.ones(axes), 0)
-    shifts_db = {
-        indicators.FIRST_ORDER: line_db,
-        indicators.HARMONICS: line_db,
-        indicators.OVERALL: 0.0,
-        indicators.VELOCITY: 0.0,
-        indicators.FLOOR: line_db + 10 * math.log10(profile.window_samples / 2),
-        indicators.KURTOSIS: 10 * math.log10(axes) * each_axis,
-        indicators.MODULATION: 10 * math.log10(axes) * (each_axis - 1),
+def _read_conditions(arrays: NamedArrays) -> Conditions:
+    kind_number, lowest, highest, bin_hz, spread_share = arrays["condition"].tolist()
+    return Conditions(
+        kind=KINDS[int(kind_number)],
+        setpoints=arrays["knots"],
+        lowest=lowest,
+        highest=highest,
+        speeds_hz=arrays["speeds_hz"],
+        bin_hz=bin_hz,
+        spread_share=spread_share,
+    )
+
+
+def _conditions_arrays(conditions: Conditions) -> NamedArrays:
+    kind_number = KINDS.index(conditions.kind)
+    figures = [kind_number, conditions.lowest, conditions.highest, conditions.bin_hz, conditions.spread_share]
+    return {"condition": np.array(figures), "knots": conditions.setpoints, "speeds_hz": conditions.speeds_hz}
+
+
+def _read_limits(arrays: NamedArrays, profile: Profile) -> Limits:
+    no_limit = np.full((3, len(arrays["knots"]), len(profile.axes) + 1), np.nan)
+    by_indicator = [arrays.get(f"limits.{indicator.name}", no_limit) for indicator in indicators_at(profile.rate_hz)]
+    usual_db, healthy_max_db, margin_db = np.stack(by_indicator, axis=2).astype(np.float32)
+    return Limits(usual_db=usual_db, healthy_max_db=healthy_max_db, margin_db=margin_db)
+
+
+def _limits_arrays(limits: Limits, profile: Profile) -> NamedArrays:
+    stacked_db = np.array([limits.usual_db, limits.healthy_max_db, limits.margin_db])
+    return {
+        f"limits.{indicator.name}": np.ascontiguousarray(stacked_db[:, :, row])
+        for row, indicator in enumerate(indicators_at(profile.rate_hz))
     }
-    dropped = set()
-    if slowest_hz and slowest_hz < LOWEST_BIN * bin_hz:
-        dropped.add(indicators.FIRST_ORDER)
-    if slowest_hz and slowest_hz < 2 * LOWEST_BIN * bin_hz:  # the sides of each harmonic held the next one
-        dropped.add(indicators.HARMONICS)
-    if max(10.0, 3 * bin_hz) > lowest_vibration_hz(slowest_hz):
-        dropped.add(indicators.VELOCITY)
 
-    new = old | {"condition": np.append(old["condition"], [bin_hz, 0.0]), "speeds_hz": speeds_hz}
-    new["novelty_limits"] = np.append(np.ones(len(speeds_hz)), _V1_FIRST_WINDOW_RATIO)
-    for row, (indicator, shift_db) in enumerate(shifts_db.items()):
-        if indicator not in dropped:
-            healthy_max_db = np.where(old["tops"][:, row] < _V1_UNMEASURED_DB, old["tops"][:, row] + shift_db, np.nan)
-            new[_LIMITS + indicator.name] = np.array([healthy_max_db, healthy_max_db, old["margins"][:, row]])
-    if indicators.FIRST_ORDER not in dropped:  # as evidence only, it stands in for the level at the first order
-        new[_LIMITS + "order_1x"] = new[_LIMITS + indicators.FIRST_ORDER.name] * np.array([1, 1, np.inf])[:, None, None]
-    return new
+
+def _read_novelty(arrays: NamedArrays) -> Novelty:
+    *limits, first_window_ratio = arrays["novelty_limits"].tolist()
+    return Novelty(
+        setpoints=arrays["knots"],
+        residuals=arrays["residuals"],
+        whitening=arrays["whitening"],
+        limits=np.array(limits),
+        first_window_ratio=first_window_ratio,
+        bands_db=arrays["bands_db"],
+    )
+
+
+def _novelty_arrays(novelty: Novelty) -> NamedArrays:
+    return {
+        "residuals": novelty.residuals,
+        "whitening": novelty.whitening,
+        "novelty_limits": np.append(novelty.limits, novelty.first_window_ratio),
+        "bands_db": novelty.bands_db,
+    }

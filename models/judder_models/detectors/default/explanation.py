@@ -1,19 +1,15 @@
 """Puts a fault into figures and words. The rise is always that of the band which is named, on the axis named.
 
-A cause is named only where the evidence singles one out, and nothing speaks against it.
+A cause is named only where the evidence singles one out, and nothing speaks against it. The rules are the usual ones
+of vibration analysis: imbalance shows at 1x, misalignment and looseness at its harmonics, and a bearing's defect in the
+envelope.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
-from judder.arrays import Array, Floats
-from judder.dsp.envelope import LOWEST_LINE_BIN
-from judder.dsp.spectra import peak_offset
-from judder.dsp.velocity import Band, lowest_vibration_hz
-from judder.dsp.vibration import motion_cutoff_hz
-from judder.messages.features import Features
 from judder.messages.results import Evidence
+from judder_models.detectors.default.faulty_window import FaultyWindow
+from judder_models.detectors.default.impact_rate import impact_rate_hz, is_off_orders
 from judder_models.measures.indicators import (
     FIRST_ORDER,
     FLOOR,
@@ -23,201 +19,136 @@ from judder_models.measures.indicators import (
     OVERALL,
     VELOCITY,
     Indicator,
-    Table,
 )
-from judder_models.measures.subject import ORDERS, Subject
+from judder_models.measures.measurements import ORDERS
 
-_STANDS_OUT_DB = 5.0  # an order stands out from what rose by this much less, or by less than half as much
-_CLEAR_LINE = 5.0  # times the median around it, which the highest of a thousand bins of noise does not reach
-_LINE_SURROUNDINGS_BINS = 32
-_SPEED_ERROR = 0.015
-_STRONG_SHARE = 0.7  # of the strongest line
-_MOST_LINES = 12
-_ABOUT_DB = 1.5
-_LOWEST_RING_HZ = 500.0  # of a bearing's housing
-_OFF_AN_ORDER = 0.1  # of the shaft speed: impacts closer to a whole order may be a rub or a loose part
+_FAR_LESS_DB = 5.0  # between two rises, for one to stand out; trades wrong causes against faults with none
+_ABOUT_EQUAL_DB = 1.5  # an order that fills a band rises by this nearly as much as the band does
+_LOWEST_RING_HZ = 500.0  # at which a bearing's housing rings when it is struck
+_BEYOND_ORDERS = ORDERS + 0.5  # times the shaft's speed: a band that starts higher holds none of the measured orders
 
 
-class Case(NamedTuple):
-    """A window that is a fault. The arrays are `(indicators, axes + 1)`."""
-
-    item: Features
-    subject: Subject
-    table: Table
-    rises_db: Floats  # over the usual level; NaN where there is none
-    scores: Floats
-    live: Array
-    shaft_hz: float | None
-    knows_shaft: bool  # the baseline does, even if this window does not show it
-
-    def is_over(self, indicator: Indicator) -> bool:
-        return bool(self.scores[self.table.row(indicator)].max() > 1)
-
-    def rise_db(self, indicator: Indicator) -> float:
-        """Of all axes together, or the live one that rose most. Minus infinity if it is not known."""
-        rises_db = self.rises_db[self.table.row(indicator)]
-        return float(np.fmax.reduce(rises_db[-1:] if self.live.all() else rises_db[:-1][self.live], initial=-np.inf))
-
-    def greatest(self, candidates: list[Indicator]) -> Indicator:
-        """Return the candidate that rose most, or the overall level if none was measured."""
-        return max((i for i in candidates if self.rise_db(i) > -np.inf), key=self.rise_db, default=OVERALL)
-
-    @property
-    def bands(self) -> list[Indicator]:
-        return [indicator for indicator in self.table.indicators if indicator.band_hz]
-
-    @property
-    def orders(self) -> list[Indicator]:
-        return [indicator for indicator in self.table.indicators if indicator.order]
-
-
-def explain(case: Case) -> Evidence:
-    """The more telling explanations are tried first."""
-    impacts = _repeating_impacts(case)
+def explain(window: FaultyWindow) -> Evidence:
+    """Return the most specific explanation that fits. The last, a plain rise, always does."""
+    impacts = _repeating_impacts(window)
     if impacts and impacts.cause:
         return impacts
-    return _shaft_order(case) or impacts or _plain_rise(case)
+    return _shaft_order(window) or impacts or _plain_rise(window)
 
 
-def _repeating_impacts(case: Case) -> Evidence | None:
-    """The envelope is deeper than it was; or a band in which housings ring has risen, and pulses off the orders."""
-    ringing = [band for band in case.bands if band.band_hz and band.band_hz[0] >= _LOWEST_RING_HZ]
-    is_deeper = case.is_over(MODULATION)
-    if not is_deeper and not any(map(case.is_over, ringing)):
+def _repeating_impacts(window: FaultyWindow) -> Evidence | None:
+    """This fits if the envelope is deeper than it was, or if a high band has risen and pulses off the orders."""
+    ringing_bands = [band for band in window.bands if band.low_hz >= _LOWEST_RING_HZ]
+    is_deeper = window.is_over(MODULATION)
+    if not is_deeper and not any(map(window.is_over, ringing_bands)):
         return None
-    evidence = _level_of(case.greatest(ringing), case, MODULATION.words)
-    shaft_hz = case.shaft_hz
-    impacts_hz = _impacts_hz(case.item, evidence.axis, shaft_hz)
-    if impacts_hz:
+
+    evidence = window.evidence_from(window.most_risen(ringing_bands), MODULATION.words)
+    shaft_hz = window.shaft_hz
+    if impacts_hz := impact_rate_hz(window.measurements.features, evidence.axis, shaft_hz):
         evidence.impacts_hz = round(impacts_hz, 1)
-        evidence.order = round(impacts_hz / shaft_hz, 2) if shaft_hz else None
-    is_off_orders = impacts_hz and shaft_hz and _is_off_orders(np.array(impacts_hz / shaft_hz))
-    if is_off_orders or (is_deeper and impacts_hz and not shaft_hz and not case.knows_shaft):
-        evidence.cause = "a bearing or gear defect"
+        if shaft_hz:
+            evidence.order = round(impacts_hz / shaft_hz, 2)
+            is_defect = bool(is_off_orders(np.array(impacts_hz / shaft_hz)))
+        else:
+            is_defect = is_deeper and not window.baseline_knows_shaft
+        if is_defect:
+            evidence.cause = "a bearing or gear defect"
     return evidence if is_deeper or evidence.cause else None
 
 
-def _impacts_hz(item: Features, axis: str, shaft_hz: float | None) -> float | None:
-    """Return how often impacts repeat, if the envelope has lines that stand clear of chance.
+def _shaft_order(window: FaultyWindow) -> Evidence | None:
+    """This fits if the first order or a harmonic has risen, and stands out from the rest of the spectrum."""
+    first, *harmonics = window.orders
+    harmonic = window.most_risen(harmonics)
+    first_fits = _is_at_fault(window, first, judged_by=FIRST_ORDER)
+    harmonic_fits = _is_at_fault(window, harmonic, judged_by=HARMONICS)
+    first_fits_better = first_fits and window.rise_db(first) >= window.rise_db(harmonic)
 
-    It is the strongest line, or a strong one of which that is a harmonic. An inner race also swells once in each
-    turn, so a line that is off the orders comes first.
-    """
-    envelope = item.long_view and item.long_view.envelope
-    if not envelope:
-        return None
-    depths = envelope.amplitudes[item.window.axes.index(axis)]
-    bins = np.arange(LOWEST_LINE_BIN, len(depths) - 1)
-    is_crest = (depths[bins] > depths[bins - 1]) & (depths[bins] >= depths[bins + 1])
-    bins = bins[is_crest & (depths[bins] > _STRONG_SHARE**2 * depths[bins].max(initial=0))]
-    bins = bins[np.argsort(-depths[bins])[:_MOST_LINES]]
-    around = [np.median(depths[max(0, k - _LINE_SURROUNDINGS_BINS) : k + _LINE_SURROUNDINGS_BINS]) for k in bins]
-    bins = bins[depths[bins] > _CLEAR_LINE * np.array(around)]
-    if not len(bins):
-        return None
-    lines_hz = np.array([k + peak_offset(*depths[k - 1 : k + 2].tolist()) for k in bins]) * envelope.bin_hz
-    preferred = _is_off_orders(lines_hz / shaft_hz) if shaft_hz else np.zeros(len(bins), bool)
-    heights = np.where(preferred | ~preferred.any(), depths[bins], 0)
-    strongest_hz = lines_hz[heights.argmax()]
-    multiples = np.maximum(1, np.round(strongest_hz / lines_hz))
-    divides_it = np.abs(multiples * lines_hz - strongest_hz) < _SPEED_ERROR * strongest_hz
-    return float(lines_hz[divides_it & (heights >= _STRONG_SHARE * heights.max())].min())
-
-
-def _is_off_orders(orders: Array) -> Array:
-    """An error in the speed moves a high order further than a low one."""
-    return np.asarray(np.abs(orders - orders.round()) > np.maximum(_OFF_AN_ORDER, _SPEED_ERROR * orders))
-
-
-def _shaft_order(case: Case) -> Evidence | None:
-    first, *higher = case.orders
-    harmonic = case.greatest(higher)
-    by_first = (case.is_over(FIRST_ORDER) or _lifts_a_band(case, first)) and _stands_out(case, first)
-    by_harmonic = (case.is_over(HARMONICS) or _lifts_a_band(case, harmonic)) and _stands_out(case, harmonic)
-    if by_harmonic and not (by_first and case.rise_db(first) >= case.rise_db(harmonic)):
-        evidence = _level_of(harmonic, case, HARMONICS.words)
-        # With only one harmonic in the band, it may be the shaft itself, and what was taken for that a resonance.
-        if _is_alone(case, harmonic) and case.rise_db(higher[1]) > -np.inf:
+    if harmonic_fits and not first_fits_better:
+        evidence = window.evidence_from(harmonic, HARMONICS.words)
+        # If 3x is beyond the band, the line taken for 2x may be the shaft itself, and that taken for 1x a resonance.
+        third = harmonics[1]
+        if _nothing_points_elsewhere(window, harmonic) and window.is_measured(third):
             evidence.cause = "misalignment or looseness"
         return evidence
-    if by_first:
-        evidence = _level_of(first, case, FIRST_ORDER.words)
-        if _is_alone(case, first) and _leads(case, first, higher):
+    if first_fits:
+        evidence = window.evidence_from(first, FIRST_ORDER.words)
+        if _nothing_points_elsewhere(window, first) and _leads_harmonics(window, first, harmonics):
             evidence.cause = "imbalance"
         return evidence
     return None
 
 
-def _lifts_a_band(case: Case, order: Indicator) -> bool:
-    """Say whether an order lies in a band that is over its limit, and rose about as much as that did."""
-    hz = (order.order or 0) * (case.shaft_hz or 0)
-    around = [band for band in case.bands if band.band_hz and band.band_hz[0] <= hz < band.band_hz[1]]
-    return any(case.is_over(band) and case.rise_db(order) > case.rise_db(band) - _ABOUT_DB for band in around)
-
-
-def _leads(case: Case, first: Indicator, higher: list[Indicator]) -> bool:
-    """Imbalance raises the first order more than any other, and far more than most."""
-    rises_db = [case.rise_db(order) for order in higher]
-    return max(rises_db) < case.rise_db(first) and _rose_less(float(np.median(rises_db)), case.rise_db(first))
-
-
-def _rose_less(other_db: float, rise_db: float) -> bool:
-    return other_db < max(rise_db / 2, rise_db - _STANDS_OUT_DB)
-
-
-def _stands_out(case: Case, order: Indicator) -> bool:
-    """An order is the story if the floor rose less, and no band that is over its limit rose far more."""
-    rise_db = case.rise_db(order)
-    rivals = [band for band in case.bands if case.is_over(band) and case.rise_db(band) > rise_db + _STANDS_OUT_DB]
-    return order.order is not None and _rose_less(case.rise_db(FLOOR), rise_db) and not rivals
-
-
-def _is_alone(case: Case, order: Indicator) -> bool:
-    """The rotor's own faults show at its orders. Impacts, or as large a rise far above them, point elsewhere."""
-    reach_hz = (ORDERS + 0.5) * (case.shaft_hz or 0)
-    far_above = [band for band in case.bands if band.band_hz and band.band_hz[0] > reach_hz and case.is_over(band)]
-    has_impacts = case.is_over(KURTOSIS) or case.is_over(MODULATION)
-    return not has_impacts and all(_rose_less(case.rise_db(band), case.rise_db(order)) for band in far_above)
-
-
-def _plain_rise(case: Case) -> Evidence:
-    bands = [band for band in case.bands if case.is_over(band)]
-    band = case.greatest(bands)
-    if case.is_over(FLOOR) and not (bands and _rose_less(case.rise_db(FLOOR), case.rise_db(band))):
-        return _level_of(case.greatest([OVERALL, *case.bands]), case, FLOOR.words)
-    if bands:
-        return _level_of(band, case, band.words)
+def _plain_rise(window: FaultyWindow) -> Evidence:
+    """Name what rose, with no cause: the floor, a band, a total, or else whichever indicator scores highest."""
+    bands_over = [band for band in window.bands if window.is_over(band)]
+    band = window.most_risen(bands_over)
+    band_stands_out = bool(bands_over) and _is_far_less(window.rise_db(FLOOR), window.rise_db(band))
+    if window.is_over(FLOOR) and not band_stands_out:
+        return window.evidence_from(window.most_risen([OVERALL, *window.bands]), FLOOR.words)
+    if bands_over:
+        return window.evidence_from(band, band.words)
     for total in OVERALL, VELOCITY:
-        if case.is_over(total) and case.rise_db(total) > -np.inf:
-            return _level_of(total, case, total.words)
-    worst = case.table.indicators[int(case.scores.max(axis=1).argmax())]
-    orders = case.orders[:1] if worst is FIRST_ORDER else case.orders[1:]
-    level = case.greatest(orders if worst.turns else case.bands)
-    return _level_of(level, case, worst.words if level.order else f"{worst.words}, with vibration")
+        if window.is_over(total) and window.is_measured(total):
+            return window.evidence_from(total, total.words)
+
+    # The other indicators are not the level in one band, so the figures are those of a level that goes with them.
+    worst = window.worst
+    level = window.most_risen(_levels_behind(window, worst))
+    words = worst.words if level.order else f"{worst.words}, with vibration"
+    return window.evidence_from(level, words)
 
 
-def _level_of(level: Indicator, case: Case, words: str) -> Evidence:
-    """Describe an indicator that is the level in a band, on the live axis on which it rose most."""
-    rises_db = np.where(case.live, np.nan_to_num(case.rises_db[case.table.row(level), :-1], nan=0.0), -np.inf)
-    axis = int(rises_db.argmax())
-    low_hz, high_hz = _band_of(level, case)
-    return Evidence(
-        indicator=words,
-        axis=case.subject.axes[axis],
-        band_hz=(round(low_hz, 1), round(high_hz, 1)),
-        order=level.order,
-        rise_db=round(float(rises_db[axis]), 1),
-        cause=None,
-    )
+def _levels_behind(window: FaultyWindow, indicator: Indicator) -> list[Indicator]:
+    first, *harmonics = window.orders
+    if indicator is FIRST_ORDER:
+        return [first]
+    return harmonics if indicator.is_rotating else window.bands
 
 
-def _band_of(level: Indicator, case: Case) -> Band:
-    subject = case.subject
-    if level.order and subject.shaft_hz:
-        low_hz, high_hz = subject.order_bands_hz[level.order - 1].tolist()
-        return low_hz, high_hz
-    if level is VELOCITY and subject.velocity_band_hz:
-        return subject.velocity_band_hz
-    lowest_hz = motion_cutoff_hz(lowest_vibration_hz(case.item.window.given_shaft_hz), 2 * subject.top_hz)
-    low_hz, high_hz = level.band_hz or (lowest_hz, subject.top_hz)
-    return low_hz, min(high_hz, subject.top_hz)
+def _is_at_fault(window: FaultyWindow, order: Indicator, *, judged_by: Indicator) -> bool:
+    """Say whether one order explains the fault. It has no limit of its own, and is `judged_by` another indicator."""
+    is_over = window.is_over(judged_by) or _lifts_a_band(window, order)
+    return is_over and _stands_out(window, order)
+
+
+def _lifts_a_band(window: FaultyWindow, order: Indicator) -> bool:
+    """Say whether an order lies in a band that is over its limit, and rose about as much as that band did."""
+    if not order.order or not window.shaft_hz:
+        return False
+    order_hz = order.order * window.shaft_hz
+    for band in window.bands:
+        if band.low_hz <= order_hz < band.high_hz:
+            return window.is_over(band) and window.rise_db(order) > window.rise_db(band) - _ABOUT_EQUAL_DB
+    return False
+
+
+def _stands_out(window: FaultyWindow, order: Indicator) -> bool:
+    """Say whether the floor rose far less than an order, and no band that is over its limit rose far more."""
+    if order.order is None:  # the overall level stands in where no order was measured
+        return False
+    rise_db = window.rise_db(order)
+    is_outdone = any(window.is_over(band) and window.rise_db(band) > rise_db + _FAR_LESS_DB for band in window.bands)
+    return _is_far_less(window.rise_db(FLOOR), rise_db) and not is_outdone
+
+
+def _leads_harmonics(window: FaultyWindow, first: Indicator, harmonics: list[Indicator]) -> bool:
+    """Say whether the first order rose more than any other, and far more than most, as it does with imbalance."""
+    first_db = window.rise_db(first)
+    harmonics_db = [window.rise_db(harmonic) for harmonic in harmonics]
+    return max(harmonics_db) < first_db and _is_far_less(float(np.median(harmonics_db)), first_db)
+
+
+def _nothing_points_elsewhere(window: FaultyWindow, order: Indicator) -> bool:
+    """A rotor's own faults show at its orders. Impacts, or as large a rise far above them, have another cause."""
+    if window.is_over(KURTOSIS) or window.is_over(MODULATION):
+        return False
+    beyond_orders_hz = _BEYOND_ORDERS * (window.shaft_hz or 0)
+    high_bands_over = [band for band in window.bands if band.low_hz > beyond_orders_hz and window.is_over(band)]
+    return all(_is_far_less(window.rise_db(band), window.rise_db(order)) for band in high_bands_over)
+
+
+def _is_far_less(other_db: float, rise_db: float) -> bool:
+    """Say whether another rise is under half of this one in dB, or at least `_FAR_LESS_DB` under it."""
+    return other_db < max(rise_db / 2, rise_db - _FAR_LESS_DB)

@@ -1,130 +1,189 @@
-"""How much worse the machine is: its indicators against their limits. The network has no part in this."""
+"""How much worse the machine is: its indicators against their limits. The network has no part in this.
+
+Rises, limits and scores are `(indicators, channels)`. The window's score is the highest of them.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from judder.arrays import Array, Floats
+from judder.dsp.jit import kernel
 from judder.messages.features import Features, Vibration
-from judder.messages.results import Evidence
 from judder.windowing.profile import Profile
 from judder_models.detectors.default.baseline import Baseline
-from judder_models.detectors.default.conditions import Point
-from judder_models.detectors.default.doubts import beyond_doubt
-from judder_models.detectors.default.explanation import Case, explain
-from judder_models.detectors.default.knots import interpolate
-from judder_models.detectors.default.lasting import HISTORY_WINDOWS, lasting_rises, scores_of
+from judder_models.detectors.default.conditions import OperatingPoint
+from judder_models.detectors.default.corrections import corrected_powers
+from judder_models.detectors.default.explanation import explain
+from judder_models.detectors.default.faulty_window import FaultyWindow
+from judder_models.detectors.default.history import extend_history, sustained_rises
 from judder_models.detectors.default.limits import Limit
+from judder_models.detectors.default.setpoints import interpolate
 from judder_models.detectors.interface import Finding, Memory
-from judder_models.measures.activity import is_knocked, is_steady, level_db
+from judder_models.measures.activity import is_steady, level_db
 from judder_models.measures.health import Health
-from judder_models.measures.indicators import KURTOSIS, OVERALL, table_at
-from judder_models.measures.subject import Subject
-from judder_models.measures.tally import URGENT_SCORE, weight_of
+from judder_models.measures.indicator_table import ALL_AXES, table_at
+from judder_models.measures.indicators import KURTOSIS, OVERALL
+from judder_models.measures.measurements import Measurements
+from judder_models.measures.tally import URGENT_SCORE
 
-_ROUGH_EXTRA_DB = 6.0  # of margin, where only the overall level of a few uneven samples is known
-_LONE_WINDOW_EXTRA_DB = 3.0  # limits are learnt on medians of five, and one window's lines scatter more
-_RINGS_DOWN_DB = 3.0  # by which the ringing after a knock falls from window to window, even on a soft mount
+_UNEVEN_EXTRA_DB = 6.0  # of margin, where only the overall level of a few uneven samples is known
+_LONE_WINDOW_EXTRA_DB = 3.0  # of margin: limits are learnt on medians of five, and one window's lines scatter more
+_MOST_SHAPE_SCORE = 1.5  # the waveform's shape can warn; only its size can be dangerous
+_LOWEST_RISE_MARGINS = -4.0  # keeps the score of a very quiet machine above zero, which stands for no score
+_MOST_EXCESS_DB = 200  # over the limit; keeps the score within a float32
+
+
+class _Scores(NamedTuple):
+    """The scores of one window."""
+
+    counted: Floats  # of the rises that are sustained, or too large to wait for that
+    latest: Floats  # of this window by itself
+    is_over_twice: bool  # one indicator is over its limit in this window and the one before, and neither is knocked
+    is_steady: bool  # what rose fills the whole window
 
 
 class Severity:
+    """Gives windows their score against one baseline."""
+
     def __init__(self, profile: Profile, baseline: Baseline) -> None:
         self._profile = profile
         self._conditions = baseline.conditions
         self._limits = baseline.limits
         self._table = table_at(profile.rate_hz)
-        self._any_knock = self._table.mask(lambda indicator: indicator is KURTOSIS)
+        self._is_impulsive = self._table.mask(lambda indicator: indicator is KURTOSIS)
 
-    def judge(self, item: Features, health: Health, point: Point, memory: Memory) -> Finding:
-        """Return a finding with no novelty. `point` spans the conditions that still bear on this window."""
-        has_orders = self._conditions.resolves_orders(item) and not health.rough
-        shaft_hz = point.shaft_hz if has_orders else None
-        subject = Subject(item, self._profile.axes, self._profile.rate_hz, shaft_hz, spread=self._conditions.spread)
-        powers = self._table.powers(subject)
-        limit = self._limits.at(self._table, self._conditions, point.low, point.high)
-        certain = beyond_doubt(powers, limit.healthy_max_db, self._table, item, subject, health)
-        history_db = _remember(self._table.decibels(certain) - limit.healthy_max_db, item, memory)
-        if health.rough:
-            limit.margin_db[:] += _ROUGH_EXTRA_DB
-        elif len(history_db) == 1:
-            limit.margin_db[~self._table.robust] += _LONE_WINDOW_EXTRA_DB
+    def judge(self, item: Features, health: Health, point: OperatingPoint, memory: Memory) -> Finding:
+        """Return a finding with no novelty, and update the memory. `point` spans all conditions that bear on it."""
+        table = self._table
+        has_orders = self._conditions.resolves_orders(item) and not health.is_uneven
+        window = self._measure(item, point.shaft_hz if has_orders else None)
+        powers = table.powers(window)
+        limit = self._limits.at(point, self._conditions, table)
+        corrected = corrected_powers(powers, limit.healthy_max_db, table=table, window=window, health=health)
+        history_db = extend_history(memory, item, table.decibels(corrected) - limit.healthy_max_db)
+        self._widen_margins(limit, health, is_first_window=len(history_db) == 1)
+        scores = self._score_history(item, health, history_db, limit, memory)
+        memory.steady = scores.is_steady
 
-        live = np.array(health.live)
-        now = self._scores(history_db[-1], limit, live)
-        lasting_db = lasting_rises(history_db, np.array(memory.knocked), self._table.robust, self._any_knock)
-        scores = self._scores(lasting_db, limit, live)
-        steady = (not memory.knocked[-1] and is_steady(item)) or self._fills_burst(item, health, limit)
-        twice = 0.0
-        if now.max() > 1:
-            both = np.minimum(now, self._scores(history_db[-2], limit, live)) if len(history_db) > 1 else 0 * now
-            twice = 0.0 if any(memory.knocked[-2:]) else float(both.max())
-            # So large a rise need not wait for the median. In a stream, two windows can be had; in a burst, not.
-            sudden = both * memory.steady if item.window.follows else now
-            if steady and sudden.max() >= URGENT_SCORE:
-                scores = np.maximum(scores, sudden)
-        memory.steady = steady
-        score = float(scores.max())
-        rounded_hz = round(point.shaft_hz, 2) if point.shaft_hz else None
+        score = float(scores.counted.max())
         finding = Finding(
             score=score or None,
             novelty=None,
-            shaft_hz=rounded_hz,
+            shaft_hz=round(point.shaft_hz, 2) if point.shaft_hz else None,
             is_amplitude=True,
-            is_steady=steady,
-            too_short=self._conditions.knows_shaft and not has_orders,
+            is_steady=scores.is_steady,
+            is_too_short=self._conditions.knows_shaft and not has_orders,
+            is_rising=scores.is_over_twice and score <= 1,
             powers=powers,
         )
         if score <= 1:
             memory.evidence = None
-            return finding._replace(rising=twice > 1)
+            return finding
 
-        over = scores > 1
-        if memory.evidence is None or (now[over] > 1).any():  # the median may outlast the rise itself
-            memory.evidence = self._evidence(item, subject, powers, point, scores, live)
-        first = (history_db[:, over] > limit.margin_db[over]).any(axis=1).argmax()
-        return finding._replace(reason=str(memory.evidence), evidence=memory.evidence, onset_ns=memory.starts_ns[first])
+        # The median may outlast the rise itself. The evidence is then that of the last window which showed the rise.
+        is_over = scores.counted > 1
+        if memory.evidence is None or (scores.latest[is_over] > 1).any():
+            faulty = FaultyWindow(
+                measurements=window,
+                table=table,
+                rises_db=table.decibels(powers) - self._usual_db(point),
+                scores=scores.counted,
+                live=np.array(health.live),
+                shaft_hz=point.shaft_hz,
+                baseline_knows_shaft=self._conditions.knows_shaft,
+            )
+            memory.evidence = explain(faulty)
+        showed_the_rise = (history_db[:, is_over] > limit.margin_db[is_over]).any(axis=1)
+        onset_ns = memory.starts_ns[showed_the_rise.argmax()]
+        return finding._replace(reason=str(memory.evidence), evidence=memory.evidence, onset_ns=onset_ns)
 
-    def share_below(self, top_hz: float, value: float) -> float:
-        """Return the share of the healthy machine's power that lies below a frequency; 0 if that is not known."""
-        usual_db = interpolate(self._limits.usual_db, self._conditions.knots, value)[:, -1]
-        below = self._table.mask(lambda indicator: bool(indicator.band_hz and indicator.band_hz[1] <= top_hz))
-        total = np.nansum(10 ** (usual_db[self._table.bands] / 10))
-        return float(np.nansum(10 ** (usual_db[below] / 10)) / total) if total else 0.0
+    def _measure(self, item: Features, shaft_hz: float | None) -> Measurements:
+        return Measurements(
+            item,
+            axes=self._profile.axes,
+            rate_hz=self._profile.rate_hz,
+            shaft_hz=shaft_hz,
+            spread_share=self._conditions.spread_share,
+        )
 
-    def _scores(self, rises_db: Floats, limit: Limit, live: Array) -> Floats:
-        return scores_of(rises_db, limit.margin_db, live, self._table.turning, self._table.shapes)
+    def _usual_db(self, point: OperatingPoint) -> Floats:
+        value = (point.low + point.high) / 2 if point.value is None else point.value
+        return interpolate(self._limits.usual_db, self._conditions.setpoints, value)
+
+    def _widen_margins(self, limit: Limit, health: Health, *, is_first_window: bool) -> None:
+        """Allow for figures that scatter more than those which the margins were learnt from."""
+        if health.is_uneven:
+            limit.margin_db[:] += _UNEVEN_EXTRA_DB
+        elif is_first_window:
+            limit.margin_db[~self._table.is_robust] += _LONE_WINDOW_EXTRA_DB
+
+    def _score_history(
+        self, item: Features, health: Health, history_db: Floats, limit: Limit, memory: Memory
+    ) -> _Scores:
+        """Score the history's last window. `memory.steady` must still be that of the window before it."""
+        table = self._table
+        live = np.array(health.live)
+        sustained_db = sustained_rises(history_db, np.array(memory.knocked), table.is_robust, self._is_impulsive)
+        counted = self._score_rises(sustained_db, limit, live)
+        latest = self._score_rises(history_db[-1], limit, live)
+        steady = (not memory.knocked[-1] and is_steady(item)) or self._fills_burst(item, health, limit)
+        if not latest.max() > 1:
+            return _Scores(counted, latest, is_over_twice=False, is_steady=steady)
+
+        in_both = np.zeros_like(latest)  # the lower of this window's score and that of the one before
+        if len(history_db) > 1:
+            in_both = np.minimum(latest, self._score_rises(history_db[-2], limit, live))
+        is_over_twice = bool(in_both.max() > 1) and not any(memory.knocked[-2:])
+
+        # A large, steady rise need not wait for the median. A stream must show it twice; a burst cannot.
+        if item.window.follows:
+            sudden = in_both
+            is_reliable = steady and memory.steady
+        else:
+            sudden = latest
+            is_reliable = steady
+        if is_reliable and sudden.max() >= URGENT_SCORE:
+            counted = np.maximum(counted, sudden)
+        return _Scores(counted, latest, is_over_twice=is_over_twice, is_steady=steady)
+
+    def _score_rises(self, rises_db: Floats, limit: Limit, live: Array) -> Floats:
+        return _scores_of(rises_db, limit.margin_db, live, self._table.is_rotating, self._table.is_shape)
 
     def _fills_burst(self, item: Features, health: Health, limit: Limit) -> bool:
-        """A badly worn bearing strikes hard, and is never steady. But even between its strikes it is over the limit."""
+        """Say whether this is a burst's first window, and even its quietest part is over the overall limit.
+
+        A badly worn bearing strikes hard, and so is never steady. Unlike a knock, it is loud between its strikes too.
+        """
         if item.window.follows or health.problem:
             return False
         row = self._table.row(OVERALL)
-        return bool(level_db(item, Vibration.QUIETEST_RMS) > limit.healthy_max_db[row, -1] + limit.margin_db[row, -1])
-
-    def _evidence(
-        self, item: Features, subject: Subject, powers: Array, point: Point, scores: Floats, live: Array
-    ) -> Evidence:
-        value = (point.low + point.high) / 2 if point.value is None else point.value
-        usual_db = interpolate(self._limits.usual_db, self._conditions.knots, value)
-        rises_db = self._table.decibels(powers) - usual_db
-        knows_shaft = self._conditions.knows_shaft
-        return explain(Case(item, subject, self._table, rises_db, scores, live, point.shaft_hz, knows_shaft))
+        limit_db = limit.healthy_max_db[row, ALL_AXES] + limit.margin_db[row, ALL_AXES]
+        return bool(level_db(item, Vibration.QUIETEST_RMS) > limit_db)
 
 
-def _remember(rises_db: Floats, item: Features, memory: Memory) -> Floats:
-    """Add a window to the history, and return that. One of other indicators, from another release, starts afresh."""
-    earlier = memory.rises_db
-    if earlier is None or earlier.shape[1:] != rises_db.shape:
-        earlier = np.empty((0, *rises_db.shape), np.float32)
-    memory.rises_db = np.concatenate([earlier[1 - HISTORY_WINDOWS :], rises_db[None]])
-    windows = len(memory.rises_db)
-    memory.knocked = [*memory.knocked, is_knocked(item) or _rings_down(memory.rises_db, item, memory)][-windows:]
-    memory.starts_ns = [*memory.starts_ns, item.window.start_ns][-windows:]
-    return memory.rises_db
+@kernel
+def _scores_of(rises_db: Floats, margins_db: Floats, live: Array, is_rotating: Array, is_shape: Array) -> Floats:
+    """Return each rise's score, or 0 where it does not count. `live` is `(axes,)`.
 
-
-def _rings_down(history_db: Floats, item: Features, memory: Memory) -> bool:
-    """Say whether the last window had a knock, and what rose most in it is now dying away."""
-    if len(history_db) < 2 or not item.window.follows or not memory.knocked[-1]:
-        return False
-    before_db, now_db = np.nan_to_num(history_db[-2:, :, -1], nan=-np.inf)
-    row = before_db.argmax()
-    return bool(0 < now_db[row] < before_db[row] - _RINGS_DOWN_DB * weight_of(item.window))
+    A score is 0.5 at the healthy level and 1 at the limit. Beyond that it is the amplitude in multiples of the limit's.
+    """
+    rows, channels = rises_db.shape
+    all_live = live.all()
+    scores = np.zeros((rows, channels), np.float32)
+    for row in range(rows):
+        # A rotating force moves between the axes with the mounting, so one axis counts only if their sum is unknown.
+        single_axes_count = not (is_rotating[row] and all_live)
+        for channel in range(channels):
+            is_all_axes = channel == channels - 1
+            counts = all_live if is_all_axes else live[channel] and single_axes_count
+            rise_db = rises_db[row, channel]
+            margin_db = margins_db[row, channel]
+            if not (counts and np.isfinite(rise_db) and np.isfinite(margin_db)):
+                continue
+            if rise_db <= margin_db:
+                scores[row, channel] = 2 ** (max(rise_db / margin_db, _LOWEST_RISE_MARGINS) - 1)
+            else:
+                ratio = 10 ** (min(rise_db - margin_db, _MOST_EXCESS_DB) / 20)
+                scores[row, channel] = min(ratio, _MOST_SHAPE_SCORE) if is_shape[row] else ratio
+    return scores
