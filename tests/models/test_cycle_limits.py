@@ -39,7 +39,7 @@ def test_one_new_score_in_a_hundred_is_over_the_limit_however_few_set_it(count):
     assert 0.004 < np.mean(rng.lognormal(0, 0.3, (1000, 1)) > limits) < 0.014
 
 
-def test_cycles_of_one_group_do_not_vouch_for_each_other():
+def test_the_limits_allow_for_a_new_group_that_is_loud_in_a_new_place():
     rng = np.random.default_rng(0)
     groups = np.arange(30) // 6
     patches = 0.1 * rng.standard_normal((30, 1, 20, 100))

@@ -1,11 +1,13 @@
 """From a run of verdicts to incidents and notices. Each letter is a window."""
 
+from typing import NamedTuple
+
 import pytest
 
 from judder.messages.features import Window
 from judder.messages.results import Result
 from judder_models.scoring.incidents import Persistence, Weighing
-from judder_models.scoring.notices import Changes
+from judder_models.scoring.notices import NoticeState
 
 WINDOWS = {
     "F": ("fault", 1.5),
@@ -21,28 +23,43 @@ WINDOWS = {
 LEVELS = {"axes": "", "rms_ms2": [], "peak_ms2": [], "crest": [], "velocity_mm_s": None, "velocity_band_hz": None}
 
 
-def results_of(story, every_s=1):
-    for number, letter in enumerate(story):
+class Run(NamedTuple):
+    levels: str  # at each window: W for a warning, D for a danger, or a space
+    incidents: list  # each message
+
+
+def results_of(letters, every_s=1):
+    for number, letter in enumerate(letters):
         start_ns = (1 + number * every_s) * 10**9
         verdict, score = WINDOWS[letter]
-        novelty = score and (2.0 if letter == "c" else 0.5)
-        facts = {"score": score, "novelty": novelty, "verdict": verdict, "reason": f"window {number}"}
-        yield Result(sensor="s", start_ns=start_ns, end_ns=start_ns + 10**9, model="m", **facts, **LEVELS)
+        novelty = 2.0 if verdict == "changed" else 0.5
+        yield Result(
+            sensor="s",
+            start_ns=start_ns,
+            end_ns=start_ns + 10**9,
+            model="m",
+            score=score,
+            novelty=None if score is None else novelty,
+            verdict=verdict,
+            reason=f"window {number}",
+            **LEVELS,
+        )
 
 
-def run(story, windows=1.0):
-    """Return a letter for the level at each window, and the messages."""
+def run(letters, windows=1.0):
     persistence = Persistence()
     levels = ""
     incidents = []
-    for letter, result in zip(story, results_of(story), strict=True):
-        incidents.append(persistence.step(result, Weighing(windows, None, result.score or 1.0, letter in "HG")))
+    for letter, result in zip(letters, results_of(letters), strict=True):
+        weighing = Weighing(windows, severity=result.score or 1.0, is_steady=letter in "HG")
+        if incident := persistence.step(result, weighing):
+            incidents.append(incident)
         levels += result.level[0].upper() if result.alarm else " "
-    return levels.rstrip(), list(filter(None, incidents))
+    return Run(levels.rstrip(), incidents)
 
 
 @pytest.mark.parametrize(
-    ("story", "levels"),
+    ("letters", "levels"),
     [
         ("..FF....FF....FFF...", ""),
         (".FF.FFF", "      W"),
@@ -58,16 +75,16 @@ def run(story, windows=1.0):
         ("KKKK", "   D"),
     ],
 )
-def test_persistence_shrinks_as_a_steady_rise_grows(story, levels):
-    assert run(story)[0] == levels
+def test_persistence_shrinks_as_a_steady_rise_grows(letters, levels):
+    assert run(letters).levels == levels
 
 
 def test_short_windows_count_by_the_time_that_they_add():
-    assert run("F" * 20, windows=0.25)[0] == " " * 15 + "W" * 5
+    assert run("F" * 20, windows=0.25).levels == " " * 15 + "W" * 5
 
 
 def test_an_incident_is_sent_again_as_it_escalates_and_keeps_its_worst_and_its_latest_evidence():
-    opened, escalated, closed = run(".FFFFFGF" + "." * 12)[1]
+    opened, escalated, closed = run(".FFFFFGF" + "." * 12).incidents
     assert (opened.id, opened.start_ns, opened.opened_ns) == ("s-2000", 2 * 10**9, 6 * 10**9)
     assert [(i.id, i.level, i.revision) for i in (opened, escalated, closed)] == [
         ("s-2000", "warning", 0),
@@ -80,20 +97,19 @@ def test_an_incident_is_sent_again_as_it_escalates_and_keeps_its_worst_and_its_l
 
 
 def test_an_incident_is_sent_again_when_its_score_has_doubled():
-    assert [incident.peak_score for incident in run("GGGKKK")[1]] == [4.0, 40.0]
+    assert [incident.peak_score for incident in run("GGGKKK").incidents] == [4.0, 40.0]
 
 
-def notices_of(story, every_s=1):
-    changes = Changes()
+def notices_of(letters, every_s=1):
+    state = NoticeState()
     notices = []
-    for result in results_of(story, every_s):
-        notices.append(changes.step(result, Window("s", result.start_ns, result.end_ns, 800.0, "x", follows=True)))
-        assert not result.alarm
+    for result in results_of(letters, every_s):
+        notices.append(state.step(result, Window("s", result.start_ns, result.end_ns, 800.0, "x", follows=True)))
     return [notice.state for notice in notices if notice]
 
 
 @pytest.mark.parametrize(
-    ("story", "states"),
+    ("letters", "states"),
     [
         (("c" * 80 + "." * 80) * 3, []),
         ("cc." * 100, ["open"]),
@@ -103,8 +119,8 @@ def notices_of(story, every_s=1):
         ("F" * 200, []),
     ],
 )
-def test_a_notice_needs_a_change_that_lasts(story, states):
-    assert notices_of(story) == states
+def test_a_notice_needs_a_change_that_lasts(letters, states):
+    assert notices_of(letters) == states
 
 
 def test_ten_bursts_are_enough_for_a_notice():

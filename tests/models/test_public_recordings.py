@@ -33,7 +33,7 @@ def test_the_headline_figures_hold(task):
     grades = []
     for fold in map(Fold.read, sorted((DATA / "tasks" / task).iterdir())):
         model = Model(train(fold.materials))
-        grades.append(grade(fold, lambda frames, model=model: run(model, *frames)[0]))
+        grades.append(grade(fold, lambda frames, model=model: run(model, *frames).results))
     figures = mean_of(grades)._asdict()
     assert {name: figures[name] for name, floor in FLOORS[task].items() if figures[name] < floor} == {}
     ceilings = CEILINGS | HIGHER_CEILINGS.get(task, {})
@@ -52,7 +52,7 @@ def test_the_evidence_on_seeded_bearing_faults_is_true():
     causes = []
     for path in sorted(folder.glob("[bio]*.parquet")):
         frames = list(Recording(path))
-        for evidence in [incident.evidence for incident in last_incidents(run(model, *frames)[1])]:
+        for evidence in [incident.evidence for incident in last_incidents(run(model, *frames).incidents)]:
             true_db = band_db(frames, evidence.band_hz) - band_db(healthy, evidence.band_hz)
             assert evidence.rise_db == pytest.approx(true_db, abs=3), path.name
             causes.append(evidence.cause)

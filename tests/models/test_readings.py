@@ -6,25 +6,24 @@ import pytest
 from judder.messages.frames import Frame
 from judder.simulation import Fault, Gearmotor
 from judder_models import api
-from judder_models.scoring.scorer import Model
-from judder_models.training.corpus import Material
-from judder_models.training.trainer import train
 from tests.support import START_NS, flight
-from tests.support.scoring import QUICK, last_incidents, run
+from tests.support.scoring import last_incidents, quick_model, run
 
 ZONES = (2.8, 4.5, 7.1)
 
 
 def shaft(mm_s, rpm, *, rate_hz=51200.0, seconds=6, given=True, seed=0):
     """A sensor on a machine with this velocity RMS at its first order, and a little noise."""
-    turn = 2 * np.pi * rpm / 60
-    wave = np.sqrt(2) * mm_s / 1000 * turn * np.sin(turn * np.arange(round(seconds * rate_hz)) / rate_hz)
+    radians_per_s = 2 * np.pi * rpm / 60
+    times_s = np.arange(round(seconds * rate_hz)) / rate_hz
+    amplitude_ms2 = np.sqrt(2) * mm_s / 1000 * radians_per_s
+    wave = amplitude_ms2 * np.sin(radians_per_s * times_s)
     samples = 9.81 + wave + np.random.default_rng(seed).normal(0, 0.02, len(wave))
     return Frame("s", START_NS, 0, rate_hz, "x", np.float32([samples]), {"rpm": float(rpm)} if given else {})
 
 
 def zoned(*frames):
-    return Model(train([Material("r", [frame].copy) for frame in frames], zones_mm_s=ZONES, schedule=QUICK))
+    return quick_model(*([frame] for frame in frames), zones_mm_s=ZONES)
 
 
 @pytest.mark.parametrize("rate_hz", [800.0, 12000.0, 51200.0])
@@ -50,24 +49,27 @@ def test_zones_c_and_d_are_incidents_whatever_the_baseline():
 def test_a_zone_is_withheld_where_the_band_misses_the_shaft():
     bursts = [shaft(11, 738, seconds=0.2, seed=n) for n in range(30)]
     model = zoned(*bursts)
-    (result,) = run(model, shaft(11, 738, seconds=0.2, seed=99))[0]
-    assert (result.zone, result.velocity_band_hz[0] > 738 / 60) == (None, True)
+    (result,) = run(model, shaft(11, 738, seconds=0.2, seed=99)).results
+    low_hz, _ = result.velocity_band_hz
+    assert low_hz > 738 / 60
+    assert result.zone is None
 
 
 def test_zones_come_only_from_the_users_limits(model):
-    result = run(model, flight(5, throttle=60))[0][-1]
+    result = run(model, flight(5, throttle=60)).results[-1]
     assert (result.zone, result.velocity_band_hz) == (None, (10, 400))
 
 
 @pytest.mark.parametrize("rpm", [300, 600])
 def test_a_given_rpm_is_kept_and_names_the_orders(rpm):
-    model = Model(train([Material("r", [shaft(2, rpm, seconds=10)].copy)], schedule=QUICK))
+    model = quick_model([shaft(2, rpm, seconds=10)])
     results, incidents = run(model, shaft(8, rpm, seconds=10, seed=1))
     assert [result.shaft_hz for result in results] == pytest.approx([rpm / 60] * len(results), rel=0.025)
     evidence = results[-1].evidence
     assert incidents[-1].evidence.cause == "imbalance"
     assert (evidence.order, evidence.cause, evidence.rise_db) == (1, "imbalance", pytest.approx(12, abs=1))
-    assert evidence.band_hz[0] < rpm / 60 < evidence.band_hz[1]
+    low_hz, high_hz = evidence.band_hz
+    assert low_hz < rpm / 60 < high_hz
 
 
 def test_a_slow_shaft_is_resolved_in_a_recording_that_lacks_the_baselines_rpm():
@@ -78,7 +80,7 @@ def test_a_slow_shaft_is_resolved_in_a_recording_that_lacks_the_baselines_rpm():
 
 def test_a_zone_is_withheld_where_the_strongest_motion_lies_below_the_band():
     slow = shaft(11, 300, rate_hz=800.0, seconds=30, given=False)
-    assert {result.zone for result in run(zoned(slow), slow)[0]} == {None}
+    assert {result.zone for result in run(zoned(slow), slow).results} == {None}
 
 
 def test_a_reading_keeps_the_whole_envelope_spectrum():
@@ -88,7 +90,8 @@ def test_a_reading_keeps_the_whole_envelope_spectrum():
     envelope = reading["envelope_spectrum"]
     levels_db = np.array(envelope["levels_db"][2])
     hz = np.arange(len(levels_db)) * envelope["bin_hz"]
-    assert (envelope["bin_hz"] < 0.8, hz[-1] >= 1000) == (True, True)
+    assert envelope["bin_hz"] < 0.8
+    assert hz[-1] >= 1000
     for harmonic in 1, 2, 3:
         near = np.abs(hz / (harmonic * 3.585 * 1480 / 60) - 1) < 0.02
         assert levels_db[near].max() > np.median(levels_db) + 8

@@ -1,6 +1,7 @@
 """Retraining on a simulated archive."""
 
 import time
+from itertools import count
 
 import pytest
 from msgspec.structs import replace
@@ -8,37 +9,47 @@ from msgspec.structs import replace
 from judder.archive import Archive, Journal
 from judder.simulation import Damage, spoil
 from judder.storage import Store
+from judder.units import DAY_NS
 from judder_models.bundle import Bundle
 from judder_models.registry import Assignments, Registry
 from judder_models.retraining.retrain import Retrainer
 from judder_models.scoring.scorer import Model, score_frames
 from tests.support import flight
 
-DAY_NS = 86_400 * 10**9
+SPOILT_SAMPLES = 40_000  # the first 50 s of a flight, if its sensor has a fault
 
 
 class Plant:
     """Flies one drone once a day from 100 days ago, and archives what the services would."""
 
     def __init__(self, folder, donor):
-        self.archive, self.registry = Archive(Store(f"{folder}/archive")), Registry(Store(f"{folder}/registry"))
-        self.journal, self.now_ns = Journal(self.archive.store), time.time_ns() - 100 * DAY_NS
+        self.archive = Archive(Store(f"{folder}/archive"))
+        self.registry = Registry(Store(f"{folder}/registry"))
+        self.journal = Journal(self.archive.store)
         self.retrainer = Retrainer(self.archive, self.registry, days=0.5, donor=donor)
+        self.now_ns = time.time_ns() - 100 * DAY_NS
+        self.seeds = count(101)
 
-    def fly(self, damage=None, fault=None, seconds=300, unit=0):
+    def fly(self, damage=None, *, sensor_fault=None, seconds=300, unit=0):
+        """Return each message about an incident."""
         self.now_ns += DAY_NS
-        whole = replace(
-            flight(seconds, seed=self.now_ns // DAY_NS - time.time_ns() // DAY_NS + 200, damage=damage, unit=unit),
-            start_ns=self.now_ns,
-        )
-        frames = [*whole.cut(0, 40_000).split(512)]
-        frames = [part for frame in frames for part in spoil(frame, fault)] if fault else frames
-        frames += whole.cut(40_000, whole.length).split(512)
+        whole = replace(flight(seconds, seed=next(self.seeds), damage=damage, unit=unit), start_ns=self.now_ns)
+        frames = [whole]
+        if sensor_fault:
+            frames = [*spoil(whole.cut(0, SPOILT_SAMPLES), sensor_fault), whole.cut(SPOILT_SAMPLES, whole.length)]
+        frames = [part for frame in frames for part in frame.split(8192)]
         self.archive.write(enumerate(frames), 0)
-        batches = list(score_frames(frames, lambda _: self.model()))
-        for episode in (episode for scored in batches for episode in scored.episodes()):
-            self.journal.record(episode)
-        return [incident for scored in batches for incident in scored.incidents]
+        incidents = []
+        for scored in score_frames(frames, lambda _: self.model()):
+            incidents += scored.incidents
+            for episode in scored.episodes():
+                self.journal.record(episode)
+        return incidents
+
+    def service(self):
+        """Record maintenance. It must be later than the last promotion, which carries the time of the real clock."""
+        self.now_ns = time.time_ns()
+        self.journal.tell("maintenance", "simulated", "new parts", self.now_ns)
 
     def model(self):
         event = Assignments(self.registry.events()).of("simulated")
@@ -49,6 +60,8 @@ class Plant:
 
 
 class Passing(Damage):
+    """Damage that lasts for one minute of a flight."""
+
     def at(self, time_s):
         return self.severity * ((time_s > 100) & (time_s < 160))
 
@@ -63,7 +76,7 @@ def plant(tmp_path, bundle):
 
 def test_healthy_data_is_promoted_without_its_incidents_and_sensor_faults(plant):
     first = plant.model().id
-    assert plant.fly(Passing("imbalance", 0.3), fault="stuck-axis", seconds=400)
+    assert plant.fly(Passing("imbalance", 0.3), sensor_fault="stuck-axis", seconds=400)
     decision = plant.retrain()
     assert (decision.outcome, plant.registry.events()[-1].reference) == ("promoted", first), decision.reason
     assert plant.fly(Passing("imbalance", 0.2))
@@ -77,16 +90,24 @@ def test_a_slowly_worsening_machine_is_refused(plant):
     assert (plant.model().id, plant.registry.history()[-1].action) == (before, "refuse")
 
 
+def test_a_first_baseline_that_is_already_drifting_is_refused(tmp_path, bundle):
+    plant = Plant(tmp_path, Bundle.load(bundle))
+    plant.fly(Damage("imbalance", 0.15, 0, 300))
+    decision = plant.retrain()
+    assert decision.outcome == "refused"
+    assert "already drifting" in decision.reason
+
+
 def test_small_steps_cannot_add_up_until_maintenance_is_recorded(plant):
-    outcomes = []
+    decisions = []
     for severity in 0.015, 0.03, 0.045, 0.06:  # 0.6 dB each
         plant.fly(Damage("imbalance", severity))
-        outcomes.append(plant.retrain())
-    assert outcomes[0].outcome == "promoted"
-    assert (outcomes[-1].outcome, "commissioning" in outcomes[-1].reason) == ("refused", True)
-    plant.journal.tell("maintenance", "simulated", "new propeller", time.time_ns())
+        decisions.append(plant.retrain())
+    assert decisions[0].outcome == "promoted"
+    assert decisions[-1].outcome == "refused"
+    assert "commissioning" in decisions[-1].reason
+    plant.service()
     assert plant.retrain().outcome == "skipped"
-    plant.now_ns = time.time_ns()
     plant.fly(Damage("imbalance", 0.06))
     assert (plant.retrain().outcome, plant.registry.events()[-1].reference) == ("promoted", None)
 
@@ -95,9 +116,9 @@ def test_a_change_under_a_notice_is_not_learnt_until_maintenance_is_recorded(pla
     assert plant.fly(unit=3) == []
     (notice,) = plant.journal.notices("simulated")
     decision = plant.retrain()
-    assert (decision.outcome, notice.id in decision.reason) == ("skipped", True)
-    plant.journal.tell("maintenance", "simulated", "new frame", time.time_ns())
-    plant.now_ns = time.time_ns()
+    assert decision.outcome == "skipped"
+    assert notice.id in decision.reason
+    plant.service()
     plant.fly(unit=3)
     assert plant.retrain().outcome == "promoted"
 

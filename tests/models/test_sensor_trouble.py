@@ -46,8 +46,9 @@ def test_a_repeated_buffer_of_any_length_is_found(model, samples):
 
 @pytest.mark.parametrize("fault", ["stuck-axis", "not-finite", "clipping", "changed-range", "lost-samples", "gaps"])
 def test_a_sensor_fault_hides_no_gross_fault(model, fault):
-    (incident,) = last_incidents(run(model, *spoil(flight(40, damage=Damage("cut", 2)), fault))[1])
-    assert incident.reason.partition(";")[2]
+    (incident,) = last_incidents(run(model, *spoil(flight(40, damage=Damage("cut", 2)), fault)).incidents)
+    _, sensor_problem = incident.reason.split("; ", maxsplit=1)
+    assert sensor_problem
 
 
 @pytest.mark.parametrize(
@@ -57,15 +58,15 @@ def test_a_sensor_fault_hides_no_gross_fault(model, fault):
 )
 def test_lost_samples_are_judged(model, lose):
     assert verdicts(model, *lose(flight(40, seed=4))).keys() == {"idle", "normal"}
-    assert run(model, *lose(flight(40, seed=4, damage=WORN)))[1]
+    assert run(model, *lose(flight(40, seed=4, damage=WORN))).incidents
 
 
 @pytest.mark.parametrize("glitch", [zero_reads, full_scale_reads])
 def test_single_wild_reads_are_left_out_and_reported(model, glitch):
     frame = glitch(flight(40, seed=4), EVERY_SECOND)
     assert verdicts(model, frame).keys() == {"idle", "normal"}
-    assert "wild reads" in summary_of(model, frame)[1]
-    assert run(model, glitch(flight(40, seed=4, damage=WORN), EVERY_SECOND))[1]
+    assert "wild reads" in summary_of(model, frame).reason
+    assert run(model, glitch(flight(40, seed=4, damage=WORN), EVERY_SECOND)).incidents
 
 
 @pytest.mark.parametrize("value_ms2", [0, 156])
@@ -93,7 +94,7 @@ def test_values_that_each_come_several_times_are_a_wrong_rate(model, times):
 def test_a_buffer_that_starts_to_repeat_anywhere_in_a_window_opens_no_incident(model, samples, start):
     frame = flight(16, seed=4, throttle=60)
     repeated = spoil(frame.cut(start, 12_800), "repeated-buffer", buffer_samples=samples)
-    assert run(model, frame.cut(0, start), *repeated)[1] == []
+    assert run(model, frame.cut(0, start), *repeated).incidents == []
 
 
 def test_a_coarse_quiet_sensor_neither_clips_nor_sticks_nor_drifts_into_a_change(adapt):
@@ -106,7 +107,7 @@ def test_a_coarse_quiet_sensor_neither_clips_nor_sticks_nor_drifts_into_a_change
     model = Model(adapt(coarse(90, 1)))
     assert verdicts(model, coarse(40, 2)).keys() == {"normal"}
     assert verdicts(model, coarse(40, 2, drift_ms2=0.1)).keys() == {"normal"}
-    assert run(model, coarse(40, 2, WORN))[1]
+    assert run(model, coarse(40, 2, WORN)).incidents
 
 
 @pytest.mark.parametrize("peak_ms2", [30, 150])
@@ -123,7 +124,7 @@ def test_a_knock_that_rings_on_a_soft_mount_opens_no_incident(model, at_s, decay
     frame = flight(20, throttle=60)
     since_s = np.maximum(0, np.arange(16_000) / 800 - at_s)
     frame.samples[0] += 50 * np.exp(-since_s / decay_s) * np.sin(2 * np.pi * 40 * since_s)
-    assert run(model, frame)[1] == []
+    assert run(model, frame).incidents == []
 
 
 def test_a_hard_impact_is_reported_once_with_its_time_and_peak(model):
@@ -133,4 +134,4 @@ def test_a_hard_impact_is_reported_once_with_its_time_and_peak(model):
     assert (result.start_ns - frame.start_ns) / 1e9 + result.impact.after_s == pytest.approx(11.3, abs=0.02)
     assert result.impact.peak_ms2 == pytest.approx(150, rel=0.1)
     assert incidents == []
-    assert summary_of(model, frame)[1].startswith("a hard impact at 11.3")
+    assert summary_of(model, frame).reason.startswith("a hard impact at 11.3")

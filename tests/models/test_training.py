@@ -1,11 +1,14 @@
 import shutil
+from itertools import product
 
 import numpy as np
 import pytest
+import safetensors.numpy
 import torch
 from msgspec.structs import replace
 
-from judder.errors import InputError
+from judder.errors import DamagedDataError, InputError, TooLittleDataError
+from judder.moments import Span
 from judder.simulation import spoil
 from judder.windowing.profile import Profile
 from judder_models.bundle import Bundle
@@ -18,6 +21,10 @@ from tests.support import flight
 PROFILE = Profile.for_rate(800.0, "xyz")
 
 
+def spans_of(windows):
+    return [Span(item.window.start_ns, item.window.end_ns) for item in windows.features]
+
+
 def test_the_seed_decides_the_bundle():
     materials = [Material("flight", [flight(40)].copy)]
     ids = [train(materials, schedule=Schedule(epochs=1, steps=3, seed=seed)).card.id for seed in (1, 1, 2)]
@@ -25,7 +32,8 @@ def test_the_seed_decides_the_bundle():
 
 
 def test_training_stops_early_and_keeps_the_best_weights():
-    network, epochs = torch.nn.Linear(1, 1, bias=False), []
+    network = torch.nn.Linear(1, 1, bias=False)
+    epochs = []
     torch.nn.init.zeros_(network.weight)
 
     def loss(target):
@@ -39,11 +47,11 @@ def test_training_stops_early_and_keeps_the_best_weights():
 def test_held_out_time_shares_no_sample_with_training():
     windows = collect([Material("flight", [flight(120)].copy)], PROFILE, 0)
     held_out = windows.division().held_out
-    held, training = (windows.where(mask).features for mask in (held_out, windows.apart_from(held_out)))
-    assert min(len(held), len(training)) > 30
-    assert all(
-        a.window.end_ns <= b.window.start_ns or b.window.end_ns <= a.window.start_ns for a in held for b in training
-    )
+    held_out_spans = spans_of(windows.where(held_out))
+    training_spans = spans_of(windows.where(windows.apart_from(held_out)))
+    assert len(held_out_spans) > 30
+    assert len(training_spans) > 30
+    assert not any(one.overlaps(other) for one, other in product(held_out_spans, training_spans))
 
 
 def test_a_window_stands_for_the_time_that_its_sensor_really_takes():
@@ -69,12 +77,21 @@ def test_a_long_recording_is_sampled_evenly_in_bounded_memory(monkeypatch):
     assert [item.window.follows for item in windows.features][1:] == (np.diff(indices) == 1).tolist()
 
 
-@pytest.mark.parametrize(
-    ("frames", "cause"), [([flight(3)], "at least 9"), (spoil(flight(30), "stuck-axis"), "z is flat")]
-)
-def test_data_that_cannot_make_a_baseline_is_refused(frames, cause):
-    with pytest.raises(InputError, match=cause):
-        train([Material("flight", frames.copy)])
+def test_too_short_a_recording_is_refused():
+    with pytest.raises(TooLittleDataError, match="at least 9"):
+        train([Material("flight", [flight(3)].copy)])
+
+
+def test_a_recording_of_a_broken_sensor_is_refused_with_its_problem():
+    with pytest.raises(TooLittleDataError, match="z is flat"):
+        train([Material("flight", spoil(flight(30), "stuck-axis").copy)])
+
+
+def test_a_loaded_baseline_is_written_back_unchanged(bundle, model):
+    stored = Bundle.load(bundle).baseline
+    del stored["rms_limit_ms2"]
+    written = model.detector.baseline.as_arrays(model.profile) | model.sensor_baseline.as_arrays()
+    assert safetensors.numpy.save(written) == safetensors.numpy.save(stored)
 
 
 @pytest.mark.parametrize(
@@ -84,11 +101,24 @@ def test_data_that_cannot_make_a_baseline_is_refused(frames, cause):
         ("baseline.safetensors", lambda data: data[:20], "checksum"),
         ("bundle.json", lambda data: data[:50], "truncated"),
         ("bundle.json", lambda data: data.replace(b"800.0", b"900.0"), "changed after training"),
-        ("bundle.json", lambda data: data.replace(b'"v": 2', b'"v": 7'), "version 7"),
     ],
 )
 def test_a_damaged_bundle_is_refused(bundle, tmp_path, name, damage, cause):
     copy = shutil.copytree(bundle, tmp_path / "copy")
     (copy / name).write_bytes(damage((copy / name).read_bytes()))
-    with pytest.raises(InputError, match=cause):
+    with pytest.raises(DamagedDataError, match=cause):
         Bundle.load(copy)
+
+
+def test_a_bundle_that_lacks_a_file_is_refused(bundle, tmp_path):
+    copy = shutil.copytree(bundle, tmp_path / "copy")
+    (copy / "baseline.safetensors").unlink()
+    with pytest.raises(DamagedDataError, match=r"baseline\.safetensors is missing"):
+        Bundle.load(copy)
+
+
+def test_a_bundle_of_a_later_release_is_refused(bundle, tmp_path):
+    card = shutil.copytree(bundle, tmp_path / "copy") / "bundle.json"
+    card.write_bytes(card.read_bytes().replace(b'"v": 2', b'"v": 7'))
+    with pytest.raises(InputError, match="version 7"):
+        Bundle.load(card.parent)
