@@ -18,10 +18,10 @@ from judder.simulation import Fault, Gearmotor
 from judder_models.bundle import Bundle
 from judder_models.detectors.default.baseline import Baseline
 from judder_models.detectors.default.detector import DefaultDetector
-from judder_models.detectors.default.knots import interpolate
+from judder_models.detectors.default.setpoints import interpolate
 from judder_models.networks.building import load_network
 from judder_models.scoring.scorer import Model, score_frames
-from judder_models.training.corpus import Material
+from judder_models.training.corpus import TrainingSource
 from judder_models.training.trainer import train
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -61,12 +61,12 @@ class LouderThanExpected(DefaultDetector):
         return finding._replace(score=max(finding.score, 2 ** (self.lasting_db[-1] / self.limit_db - 1)))
 
 
-def with_signed_residual(bundle, materials):
+def with_signed_residual(bundle, sources):
     """Return the model with `LouderThanExpected`, whose limit is learnt from the training data."""
     model = Model(bundle)
     model.detector = detector = LouderThanExpected(bundle)
-    for material in materials:
-        list(score_frames(material.frames(), model))
+    for source in sources:
+        list(score_frames(source.frames(), model))
     detector.limit_db = max(detector.LEAST_DB, np.quantile(detector.lasting_db, 0.99) + 1)
     return model
 
@@ -78,12 +78,12 @@ def without(bundle, prefixes):
     return Model(Bundle.seal(replace(bundle.card), bundle.weights, kept))
 
 
-def with_no_network(bundle, materials):
+def with_no_network(bundle, sources):
     """A decoder that gives nothing leaves the scalogram's own row means as the residual."""
     network = load_network(bundle)
     torch.nn.init.zeros_(network.deconvolutions[-1].weight)
     weights = safetensors.torch.save(network.state_dict())
-    return Model(train(materials, parent=Bundle.seal(replace(bundle.card), weights, bundle.baseline)))
+    return Model(train(sources, parent=Bundle.seal(replace(bundle.card), weights, bundle.baseline)))
 
 
 def simulated(fault):
@@ -96,7 +96,7 @@ def simulated(fault):
 
     frames = {Path("healthy"): run(2), Path("faulty"): run(3, fault)}
     spans = [Entry(path, label=path.name, from_s=2) for path in frames]
-    return Fold([Material("healthy", run(1).copy)], spans, frames)
+    return Fold([TrainingSource("healthy", run(1).copy)], spans, frames)
 
 
 def measure(fold):
@@ -105,12 +105,12 @@ def measure(fold):
     def graded(model):
         return grade(fold, lambda frames: [r for scored in score_frames(frames, model) for r in scored.results])
 
-    bundle = train(fold.materials)
+    bundle = train(fold.sources)
     rows = {"score": graded(Model(bundle))}
     rows |= {f"without {name}": graded(without(bundle, prefixes)) for name, prefixes in LEFT_OUT.items()}
-    rows["with the signed residual"] = graded(with_signed_residual(bundle, fold.materials))
+    rows["with the signed residual"] = graded(with_signed_residual(bundle, fold.sources))
     rows["novelty"] = rows["score"]
-    rows["novelty, with no network"] = graded(with_no_network(bundle, fold.materials))
+    rows["novelty, with no network"] = graded(with_no_network(bundle, fold.sources))
     return rows
 
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from judder.simulation import COARSE, DAY_S, Gearmotor, Quadcopter, flight_plan, lose_regularly
 from judder_models.scoring.scorer import Model, score_frames
-from judder_models.training.corpus import Material
+from judder_models.training.corpus import TrainingSource
 from judder_models.training.trainer import train
 
 RUN_S = 600
@@ -61,7 +61,7 @@ def watch(kind, unit):
     """Train a baseline for one machine, run it, and count its verdicts, incidents and notices."""
     machine, _, hours = KINDS[kind]
     runs = machine(unit)
-    model = Model(train([Material(str(n), next(runs).copy, str(n)) for n in range(BASELINE_RUNS)]))
+    model = Model(train([TrainingSource(str(n), next(runs).copy, str(n)) for n in range(BASELINE_RUNS)]))
     counts = Counter(hours=hours)
     for scored in score_frames((frame for _ in range(round(hours * RUNS_AN_HOUR)) for frame in next(runs)), model):
         counts.update(result.verdict for result in scored.results)

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from judder.simulation import Rotor, throttle_steps
 from judder_models.networks.optimisation import Schedule
-from judder_models.training.corpus import Material
+from judder_models.training.corpus import TrainingSource
 from judder_models.training.trainer import train
 from judder_services.bus import clients
 from judder_services.bus.reading import whole_ranges
@@ -39,7 +39,7 @@ def flight(seconds, seed):
 @cache
 def trained():
     """Return a bundle for that rotor."""
-    return train([Material("flight", [flight(300, SEED)].copy)], schedule=Schedule(epochs=4))
+    return train([TrainingSource("flight", [flight(300, SEED)].copy)], schedule=Schedule(epochs=4))
 
 
 @contextmanager

@@ -20,7 +20,7 @@ images = torch.from_numpy(np.stack([transform(samples[None, :, at : at + 1024]) 
 throttle = torch.tensor(table["throttle"].to_numpy()[starts])
 network = Autoencoder(3)
 optimiser = torch.optim.Adam(network.parameters(), Schedule.learning_rate)
-for _ in range(Schedule.epochs * Schedule.steps):
+for _ in range(Schedule.epochs * Schedule.steps_per_epoch):
     batch = torch.randint(len(images) - 3, (8, 1)) + torch.arange(4)
     optimiser.zero_grad()
     network.loss(images[batch], throttle[batch], torch.full((8,), 4)).backward()

@@ -9,7 +9,7 @@ from playwright.sync_api import sync_playwright
 from judder_models.bundle import Bundle
 from judder_models.networks.optimisation import Schedule
 from judder_models.scoring.scorer import Model
-from judder_models.training.corpus import Material
+from judder_models.training.corpus import TrainingSource
 from judder_models.training.trainer import train
 from judder_services.processes import free_port, local_broker
 from tests.support import flight, program
@@ -87,8 +87,8 @@ def store_url(request, tmp_path):
 def bundle(tmp_path_factory):
     """The folder of a bundle for simulated unit 0."""
     folder = tmp_path_factory.mktemp("bundle")
-    materials = [Material(f"flight-{n}", [flight(120, seed=10 + n)].copy, f"day-{n}") for n in range(3)]
-    train(materials, schedule=Schedule(epochs=4)).save(folder)
+    sources = [TrainingSource(f"flight-{n}", [flight(120, seed=10 + n)].copy, f"day-{n}") for n in range(3)]
+    train(sources, schedule=Schedule(epochs=4)).save(folder)
     return folder
 
 
@@ -101,7 +101,7 @@ def model(bundle):
 def adapt(bundle):
     """Learns a baseline from frames, with the network of `bundle`."""
     parent = Bundle.load(bundle)
-    return lambda *frames, **options: train([Material("r", [f].copy) for f in frames], parent=parent, **options)
+    return lambda *frames, **options: train([TrainingSource("r", [f].copy) for f in frames], parent=parent, **options)
 
 
 @pytest.fixture

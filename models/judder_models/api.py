@@ -25,7 +25,7 @@ from judder_models.bundle import Bundle
 from judder_models.networks.optimisation import Schedule
 from judder_models.scoring.scorer import Model, Scored, score_frames
 from judder_models.training import trainer
-from judder_models.training.corpus import Material
+from judder_models.training.corpus import TrainingSource
 
 Source = str | PathLike[str] | Frame | Sequence["Source"]
 BundleOrPath = Bundle | str | PathLike[str]
@@ -64,8 +64,8 @@ def train(*sources: Source, parent: Bundle | None = None, epochs: int = 20, seed
 
     Further options are `detector`, `sensitivity` and `zones_mm_s`.
     """
-    materials = [recording.as_material() for recording in _recordings(sources)]
-    return trainer.train(materials, parent=parent, schedule=Schedule(epochs=epochs, seed=seed), **options)
+    healthy = [recording.as_training_source() for recording in _recordings(sources)]
+    return trainer.train(healthy, parent=parent, schedule=Schedule(epochs=epochs, seed=seed), **options)
 
 
 def score(bundle: BundleOrPath, *sources: Source) -> list[Row]:
@@ -109,8 +109,8 @@ class _NamedRecording(NamedTuple):
     name: str
     frames: Iterable[Frame]  # can be read more than once
 
-    def as_material(self) -> Material:
-        return Material(Path(self.name).name, lambda: self.frames)
+    def as_training_source(self) -> TrainingSource:
+        return TrainingSource(Path(self.name).name, lambda: self.frames)
 
 
 def _recordings(sources: Sequence[Source]) -> Iterator[_NamedRecording]:

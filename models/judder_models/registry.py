@@ -37,7 +37,7 @@ _BUNDLE_ID = re.compile(r"[0-9a-f]{12}")
 _CACHED_NETWORKS = 4  # many bundles share few networks, so a small cache saves most reads
 
 
-class Event(msgspec.Struct, kw_only=True):
+class RegistryEvent(msgspec.Struct, kw_only=True):
     """One entry of the registry's history, as it is stored."""
 
     action: Literal["promote", "rollback", "refuse"]
@@ -52,9 +52,9 @@ class Event(msgspec.Struct, kw_only=True):
 class Assignments:
     """Which bundle serves which sensor. `current` maps each id or pattern to the promotion that stands for it."""
 
-    def __init__(self, events: list[Event], usable: Callable[[str], bool] = lambda _: True) -> None:
+    def __init__(self, events: list[RegistryEvent], usable: Callable[[str], bool] = lambda _: True) -> None:
         """Replay the log. If `usable` refuses the id of a promoted bundle, the promotion before it stands."""
-        self.current: dict[str, Event] = {}
+        self.current: dict[str, RegistryEvent] = {}
         for sensors, promotions in _promotions_not_undone(events).items():
             for promotion in reversed(promotions):
                 if promotion.bundle and usable(promotion.bundle):
@@ -63,7 +63,7 @@ class Assignments:
         by_pattern = [event for event in self.current.values() if _WILDCARDS.intersection(event.sensors)]
         self._by_precedence = sorted(by_pattern, key=_precedence, reverse=True)
 
-    def of(self, sensor: str) -> Event | None:
+    def of(self, sensor: str) -> RegistryEvent | None:
         """Return the promotion that applies to a sensor, or None if it has no bundle.
 
         One for the sensor's own id comes first, then the one with the longest pattern, and then the latest.
@@ -76,9 +76,9 @@ class Assignments:
         return None
 
 
-def _promotions_not_undone(events: list[Event]) -> dict[str, list[Event]]:
+def _promotions_not_undone(events: list[RegistryEvent]) -> dict[str, list[RegistryEvent]]:
     """Return, for each id or pattern, its promotions that were not rolled back, oldest first."""
-    stacks: dict[str, list[Event]] = {}
+    stacks: dict[str, list[RegistryEvent]] = {}
     for event in events:
         stack = stacks.setdefault(event.sensors, [])
         if event.action == "promote":
@@ -88,7 +88,7 @@ def _promotions_not_undone(events: list[Event]) -> dict[str, list[Event]]:
     return stacks
 
 
-def _precedence(promotion: Event) -> tuple[int, int]:
+def _precedence(promotion: RegistryEvent) -> tuple[int, int]:
     pattern_length = len(promotion.sensors.replace("*", ""))
     return pattern_length, promotion.at_ns
 
@@ -98,7 +98,7 @@ class Registry:
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        self._events_by_path: dict[str, Event] = {}  # an event's file never changes, so it is read once
+        self._events_by_path: dict[str, RegistryEvent] = {}  # an event's file never changes, so it is read once
         self._read_network = lru_cache(_CACHED_NETWORKS)(lambda digest: store.read(_network_path(digest)))
 
     def add(self, bundle: Bundle) -> None:
@@ -127,11 +127,11 @@ class Registry:
         """Return the ids of all stored bundles, promoted or not."""
         return self.store.names(_BUNDLES)
 
-    def events(self) -> list[Event]:
+    def events(self) -> list[RegistryEvent]:
         """Return the promotions and rollbacks, oldest first. Raises InputError if one cannot be read."""
         return self._read_events(_LOG)
 
-    def history(self) -> list[Event]:
+    def history(self) -> list[RegistryEvent]:
         """Return the promotions, rollbacks and refusals, oldest first."""
         return sorted(self.events() + self._read_events(_REFUSALS), key=lambda event: event.at_ns)
 
@@ -140,10 +140,12 @@ class Registry:
         if not _SENSOR_PATTERN.fullmatch(sensors):
             raise InputError(f"{sensors!r} is neither a sensor id nor a pattern such as pump-*")
         self.add(bundle)
-        event = Event(action="promote", sensors=sensors, bundle=bundle.card.id, reason=reason, reference=reference)
+        event = RegistryEvent(
+            action="promote", sensors=sensors, bundle=bundle.card.id, reason=reason, reference=reference
+        )
         self._append(_LOG, event)
 
-    def rollback(self, sensors: str, reason: str = "") -> Event | None:
+    def rollback(self, sensors: str, reason: str = "") -> RegistryEvent | None:
         """Undo the last promotion for exactly this id or pattern. Raises InputError if there is none.
 
         Returns the promotion that applies in its place, or None if these sensors are left with no bundle.
@@ -151,12 +153,12 @@ class Registry:
         undone = Assignments(self.events()).current.get(sensors)
         if undone is None:
             raise InputError(f"nothing is promoted for {sensors!r}; `judder models list` shows what is")
-        self._append(_LOG, Event(action="rollback", sensors=sensors, bundle=undone.bundle, reason=reason))
+        self._append(_LOG, RegistryEvent(action="rollback", sensors=sensors, bundle=undone.bundle, reason=reason))
         return Assignments(self.events()).of(sensors)
 
     def refuse(self, sensor: str, reason: str) -> None:
         """Record why a sensor was given no new bundle. This changes no assignment."""
-        self._append(_REFUSALS, Event(action="refuse", sensors=sensor, bundle=None, reason=reason))
+        self._append(_REFUSALS, RegistryEvent(action="refuse", sensors=sensor, bundle=None, reason=reason))
 
     def head(self) -> bytes | None:
         """Return a value that changes with each event, and is cheaper to poll than the log. None before the first."""
@@ -168,17 +170,19 @@ class Registry:
         card = msgspec.json.decode(self._read_bundle_file(bundle_id, CARD), type=Card)
         return self._read_network(card.sha256[NETWORK])
 
-    def _read_events(self, folder: str) -> list[Event]:
+    def _read_events(self, folder: str) -> list[RegistryEvent]:
         events = []
         for name in self._event_files(folder):
             path = f"{folder}/{name}"
             if path not in self._events_by_path:
                 data = self.store.read(path)
-                self._events_by_path[path] = unpack(data, Event, what=f"registry entry {path}", codec=msgspec.json)
+                self._events_by_path[path] = unpack(
+                    data, RegistryEvent, what=f"registry entry {path}", codec=msgspec.json
+                )
             events.append(self._events_by_path[path])
         return events
 
-    def _append(self, folder: str, event: Event) -> None:
+    def _append(self, folder: str, event: RegistryEvent) -> None:
         earlier_ns = [int(name.split("-")[0]) for name in self._event_files(folder)]
         latest_ns = max(earlier_ns, default=0)
         event.at_ns = max(time.time_ns(), latest_ns + 1)  # a slow clock must not file it before an earlier event

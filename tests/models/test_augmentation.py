@@ -8,7 +8,7 @@ from judder.errors import InputError
 from judder.recordings.writing import write_table
 from judder.simulation import Damage
 from judder.simulation.campaign import CONDITIONS, campaign
-from judder_models.research.augmentation import by_severity, plateaus
+from judder_models.research.augmentation import by_severity, cut_plateaus
 from tests.support import flight
 
 STEPS = np.repeat([20, 45, 70, 120], [6400, 3900, 6400, 6400])  # at 800 Hz, the second is just under 5 s
@@ -16,7 +16,7 @@ STEPS = np.repeat([20, 45, 70, 120], [6400, 3900, 6400, 6400])  # at 800 Hz, the
 
 def test_plateaus_are_normalised_over_all_recordings_and_short_ones_dropped():
     frames = [flight(len(STEPS) / 800, throttle=STEPS), flight(8, throttle=70, damage=Damage("cut"))]
-    segments = by_severity(plateaus((str(n), None, frame.split(999)) for n, frame in enumerate(frames)))
+    segments = by_severity(cut_plateaus((str(n), None, frame.split(999)) for n, frame in enumerate(frames)))
     assert [(segment.source, segment.level) for segment in segments] == [("0", 0), ("0", 50), ("0", 100), ("1", 50)]
 
     samples = frames[0].samples
@@ -28,16 +28,16 @@ def test_plateaus_are_normalised_over_all_recordings_and_short_ones_dropped():
 
 def test_a_plateau_ends_where_the_counter_starts_again():
     frame = flight(6, throttle=50)
-    segments = plateaus([("r", None, [*frame.split(1000), *frame.split(1000)])])
+    segments = cut_plateaus([("r", None, [*frame.split(1000), *frame.split(1000)])])
     assert [len(segment.throttle) for segment in segments] == [4800, 4800]
 
 
 def test_throttle_breaks_a_tie_and_is_required():
     frame = flight(6, throttle=50)
     twins = [("r", None, [replace(frame, conditions={"throttle": throttle})]) for throttle in (90.0, 10.0)]
-    assert [segment.level for segment in by_severity(plateaus(twins))] == [0, 100]
+    assert [segment.level for segment in by_severity(cut_plateaus(twins))] == [0, 100]
     with pytest.raises(InputError, match="no throttle"):
-        plateaus([("r", None, [replace(frame, conditions={})])])
+        cut_plateaus([("r", None, [replace(frame, conditions={})])])
 
 
 def test_the_campaign_has_the_papers_conditions_and_levels():

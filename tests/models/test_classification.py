@@ -8,7 +8,7 @@ from judder.recordings import Entry
 from judder.simulation import Damage
 from judder_models.bundle import Bundle
 from judder_models.diagnosis.classifier import attach
-from judder_models.diagnosis.examples import gather, views
+from judder_models.diagnosis.examples import gather_examples, views_of
 from judder_models.networks.optimisation import Schedule
 from judder_models.research.papers.selective_embedding import splits
 from judder_models.scoring.scorer import Model, score_frames
@@ -33,7 +33,7 @@ def serial_numbers_of(examples):
 def test_no_sample_is_shared_between_splits(model):
     length = 20_000
     recordings = [numbered_recording(number, length=length, window_samples=1000) for number in range(8)]
-    examples = gather(recordings, model.profile, 1000)
+    examples = gather_examples(recordings, model.profile, 1000)
     serial_numbers = serial_numbers_of(examples)
     assert len(np.unique(serial_numbers)) == serial_numbers.size == 8 * 20 * 999
 
@@ -50,16 +50,18 @@ def test_no_sample_is_shared_between_splits(model):
 
 def test_a_long_recording_gives_an_even_sample_of_its_windows(model):
     recordings = [numbered_recording(number, length=30_000, window_samples=100) for number in range(2)]
-    examples = gather(recordings, model.profile, 100)
+    examples = gather_examples(recordings, model.profile, 100)
     starts = serial_numbers_of(examples)[examples.classes == 0, 0] - 1
     assert starts.tolist() == list(range(0, 30_000, 200))
 
 
 def test_selective_embedding_leaves_windows_unchanged():
     windows = np.random.default_rng(0).normal(size=(5, 3, 64)).astype(np.float32)
-    np.testing.assert_array_equal(views(windows, "selective", "xyz")[:, :, 0], windows)
-    np.testing.assert_array_equal(views(windows, "selective", "xyz", [True, False, True])[:, :, 0], windows[:, [0, 2]])
-    assert not views(windows, "y", "xyz", [True, False, True]).any()
+    np.testing.assert_array_equal(views_of(windows, "selective", "xyz")[:, :, 0], windows)
+    np.testing.assert_array_equal(
+        views_of(windows, "selective", "xyz", [True, False, True])[:, :, 0], windows[:, [0, 2]]
+    )
+    assert not views_of(windows, "y", "xyz", [True, False, True]).any()
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +70,7 @@ def with_classifier(bundle, tmp_path_factory):
     recordings = [
         (Entry(Path(label), label=label), [flight(100, throttle=60, damage=damage)]) for label, damage in KNOWN.items()
     ]
-    examples = gather(recordings, plain.card.profile, 1024)
+    examples = gather_examples(recordings, plain.card.profile, 1024)
     folder = tmp_path_factory.mktemp("with-classifier")
     attach(plain, examples, "selective", Schedule(epochs=12)).save(folder)
     return Model(Bundle.load(folder))

@@ -8,12 +8,14 @@ from judder.simulation.drop_tower import drop_tower_flight
 from judder_models.detectors.cycle_limits import healthy_limit, region_limits
 from judder_models.networks.optimisation import Schedule
 from judder_models.scoring.scorer import Model, score_frames
-from judder_models.training.corpus import Material
+from judder_models.training.corpus import TrainingSource
 from judder_models.training.trainer import train
 
 
 def trained_on(flights):
-    return train([Material("tower", flights.copy)], detector="cycles", schedule=Schedule(epochs=1, steps=20))
+    return train(
+        [TrainingSource("tower", flights.copy)], detector="cycles", schedule=Schedule(epochs=1, steps_per_epoch=20)
+    )
 
 
 def verdict(model, flight):

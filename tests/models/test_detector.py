@@ -6,7 +6,7 @@ import pytest
 from judder.messages.frames import Frame
 from judder.simulation import Damage, Fault, FlightPlan, Leg, Quadcopter, flight_plan
 from judder_models.scoring.scorer import Model
-from judder_models.training.corpus import Material
+from judder_models.training.corpus import TrainingSource
 from judder_models.training.trainer import train
 from tests.support import START_NS, flight
 from tests.support.scoring import QUICK, WORN, last_incidents, quick_model, run, verdicts, with_conditions
@@ -112,7 +112,7 @@ def test_a_quadcopter_is_quiet_through_manoeuvres_and_not_with_a_chipped_propell
         craft.fault = fault
         return list(craft.fly(plan))
 
-    calm = [Material(str(n), flown(n, flight_plan(120, seed=n, aggressive=False)).copy, str(n)) for n in range(3)]
+    calm = [TrainingSource(str(n), flown(n, flight_plan(120, seed=n, aggressive=False)).copy, str(n)) for n in range(3)]
     model = Model(train(calm, schedule=QUICK))
     wild = FlightPlan((Leg("hover", 15), Leg("aggressive", 30, effort=1), Leg("turn", 15, effort=1)), payload=0.2)
     assert verdicts(model, *flown(9, wild))["fault"] == 0

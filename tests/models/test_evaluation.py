@@ -20,11 +20,11 @@ from judder_models.research.evaluation.metrics import Metrics, metrics_of
 from judder_models.research.evaluation.protocol import Split, plan_split
 from judder_models.research.evaluation.training import train_contenders
 from judder_models.scoring.scorer import score_frames
-from judder_models.training.corpus import Material
+from judder_models.training.corpus import TrainingSource
 from judder_models.training.trainer import train
 from tests.support import flight
 
-BRIEF = Schedule(epochs=1, steps=10)
+BRIEF = Schedule(epochs=1, steps_per_epoch=10)
 CYCLE_DETECTORS = [name for name, method in METHODS.items() if method.on_cycles]
 AUTOENCODERS = [name for name in METHODS if name not in (DEFAULT_DETECTOR, *CYCLE_DETECTORS)]
 
@@ -84,7 +84,7 @@ def test_no_sample_is_both_trained_and_tested_on(tmp_path):
 
 @pytest.fixture(scope="module")
 def healthy_flights():
-    return [Material(f"flight-{seed}", [flight(100, seed=seed, throttle=60)].copy) for seed in range(4)]
+    return [TrainingSource(f"flight-{seed}", [flight(100, seed=seed, throttle=60)].copy) for seed in range(4)]
 
 
 def assert_alarms_on_a_cut_and_not_without(contender):
@@ -114,12 +114,12 @@ def test_each_rival_alarms_on_a_fault_and_not_on_a_healthy_flight(name, trained_
 @pytest.fixture(scope="module")
 def healthy_cycles():
     cycles = [drop_tower_flight(seed, start_ns=seed * 10 * NS_PER_S) for seed in range(30)]
-    return [Material("tower", cycles.copy)]
+    return [TrainingSource("tower", cycles.copy)]
 
 
 @pytest.fixture(scope="module")
 def cycle_network(healthy_cycles):
-    return train(healthy_cycles, detector="cycles", schedule=Schedule(epochs=1, steps=20))
+    return train(healthy_cycles, detector="cycles", schedule=Schedule(epochs=1, steps_per_epoch=20))
 
 
 @pytest.mark.parametrize("name", CYCLE_DETECTORS)

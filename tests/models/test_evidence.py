@@ -11,7 +11,7 @@ from judder.messages.frames import Frame
 from judder.moments import Span
 from judder.simulation import DAY_S, Fault, Gearmotor, Wear
 from judder_models.scoring.scorer import Model
-from judder_models.training.corpus import Material
+from judder_models.training.corpus import TrainingSource
 from judder_models.training.trainer import train
 from tests.support import START_NS
 from tests.support.scoring import QUICK, last_incidents, quick_model, run
@@ -33,7 +33,7 @@ def healthy():
 
 @pytest.fixture(scope="module")
 def motor_bundle(healthy):
-    return train([Material("healthy", healthy.copy)], schedule=QUICK)
+    return train([TrainingSource("healthy", healthy.copy)], schedule=QUICK)
 
 
 @pytest.fixture(scope="module")

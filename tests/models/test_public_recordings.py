@@ -6,7 +6,7 @@ from scipy.signal import welch
 
 from judder.recordings import Recording
 from judder_models.scoring.scorer import Model
-from judder_models.training.corpus import Material
+from judder_models.training.corpus import TrainingSource
 from judder_models.training.trainer import train
 from tests.support import DATA, needs_recordings
 from tests.support.scoring import QUICK, last_incidents, run
@@ -32,7 +32,7 @@ HIGHER_CEILINGS = {
 def test_the_headline_figures_hold(task):
     grades = []
     for fold in map(Fold.read, sorted((DATA / "tasks" / task).iterdir())):
-        model = Model(train(fold.materials))
+        model = Model(train(fold.sources))
         grades.append(grade(fold, lambda frames, model=model: run(model, *frames).results))
     figures = mean_of(grades)._asdict()
     assert {name: figures[name] for name, floor in FLOORS[task].items() if figures[name] < floor} == {}
@@ -48,7 +48,7 @@ def band_db(frames, band_hz):
 def test_the_evidence_on_seeded_bearing_faults_is_true():
     folder = DATA / "recordings/cwru"
     healthy = list(Recording(folder / "normal-load0.parquet"))
-    model = Model(train([Material("normal", healthy.copy)], schedule=QUICK))
+    model = Model(train([TrainingSource("normal", healthy.copy)], schedule=QUICK))
     causes = []
     for path in sorted(folder.glob("[bio]*.parquet")):
         frames = list(Recording(path))

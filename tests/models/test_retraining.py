@@ -49,7 +49,7 @@ class Plant:
     def service(self):
         """Record maintenance. It must be later than the last promotion, which carries the time of the real clock."""
         self.now_ns = time.time_ns()
-        self.journal.tell("maintenance", "simulated", "new parts", self.now_ns)
+        self.journal.record_feedback("maintenance", "simulated", "new parts", self.now_ns)
 
     def model(self):
         event = Assignments(self.registry.events()).of("simulated")
@@ -126,10 +126,10 @@ def test_a_change_under_a_notice_is_not_learnt_until_maintenance_is_recorded(pla
 def test_an_incident_marked_false_is_learnt_unless_a_real_one_looks_the_same(plant):
     harmless = Passing("imbalance", 0.15)
     false = plant.fly(harmless)[0]
-    plant.journal.tell("false", false.id, "", 0)
+    plant.journal.record_feedback("false", false.id, "", 0)
     real = plant.fly(harmless)[0]
-    plant.journal.tell("real", real.id, "", 0)
+    plant.journal.record_feedback("real", real.id, "", 0)
     assert "misses the incident" in plant.retrain().reason
-    plant.journal.tell("false", real.id, "on second thoughts", 0)
+    plant.journal.record_feedback("false", real.id, "on second thoughts", 0)
     assert plant.retrain().outcome == "promoted"
     assert plant.fly(Passing("imbalance", 0.13)) == []

@@ -16,7 +16,7 @@ from judder.windowing.decoding import decode_features_or_retirement
 from judder_models.bundle import Bundle
 from judder_models.networks.optimisation import Schedule
 from judder_models.registry import Registry
-from judder_models.training.corpus import Material
+from judder_models.training.corpus import TrainingSource
 from judder_models.training.trainer import train
 from judder_services.bus.state import StateKey
 from judder_services.bus.topics import Topic
@@ -204,7 +204,9 @@ def test_a_promotion_loses_no_window_and_no_incident_and_a_damaged_one_is_refuse
     assert REGISTRY.get_sample_value("judder_damaged_bundles") == 1
     stream(20_000, 40_000)
 
-    slow = train([Material("r", [flight(150, rate_hz=400.0)].copy)], schedule=Schedule(epochs=1, steps=5))
+    slow = train(
+        [TrainingSource("r", [flight(150, rate_hz=400.0)].copy)], schedule=Schedule(epochs=1, steps_per_epoch=5)
+    )
     registry.promote(slow, "sim*")
     bundles.refresh()
     stream(40_000, 60_000)

@@ -114,7 +114,7 @@ def test_frames_of_a_later_release_are_told_from_damaged_ones(tmp_path, archive,
 )
 def test_events_of_a_later_release_are_told_from_damaged_ones(tmp_path, journal, content, error_class):
     journal.record(incident(START_NS))
-    journal.tell("maintenance", "simulated", "", 0)
+    journal.record_feedback("maintenance", "simulated", "", 0)
     for path in tmp_path.rglob("*.json"):
         path.write_bytes(content)
     with pytest.raises(error_class, match="incident"):
@@ -172,10 +172,10 @@ def test_a_repeated_opening_does_not_reopen_an_incident_and_feedback_needs_one(s
     for event in opened, closed, opened:
         journal.record(event)
     assert journal.incidents("simulated") == [closed]
-    journal.tell("false", closed.id, "<b>wind</b>", 0)
+    journal.record_feedback("false", closed.id, "<b>wind</b>", 0)
     expected = Feedback(sensor="simulated", kind="false", incident=closed.id, at_ns=0, note="<b>wind</b>")
     assert journal.feedback("simulated") == [expected]
     with pytest.raises(InputError, match="no incident"):
-        journal.tell("real", "simulated-1", "", 0)
+        journal.record_feedback("real", "simulated-1", "", 0)
     with pytest.raises(InputError, match="bad sensor id"):
-        journal.tell("maintenance", "../x", "", 0)
+        journal.record_feedback("maintenance", "../x", "", 0)

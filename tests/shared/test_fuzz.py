@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from judder.errors import InputError
 from judder.inspection.overview import inspect
-from judder.messages.frames import decode_frame, frames_from_json
+from judder.messages.frames import decode_frame
+from judder.messages.json_frames import frames_from_json
 from judder.messages.results import encode_lines
 from judder.recordings import ReadOptions, Recording, read_manifest
 from judder.recordings.breaks import TimedRows

@@ -9,10 +9,10 @@ from judder.simulation import Damage
 from judder_models.networks.optimisation import Schedule
 from judder_models.scoring.scorer import Model, score_frames
 from judder_models.scoring.summary import Summary
-from judder_models.training.corpus import Material
+from judder_models.training.corpus import TrainingSource
 from judder_models.training.trainer import train
 
-QUICK = Schedule(epochs=1, steps=5)  # enough for any test of the score, in which the network has no part
+QUICK = Schedule(epochs=1, steps_per_epoch=5)  # enough for any test of the score, in which the network has no part
 WORN = Damage("imbalance", 0.3)
 
 
@@ -23,7 +23,7 @@ class Run(NamedTuple):
 
 def quick_model(*recordings, **options):
     """Train on recordings, each a list of frames."""
-    return Model(train([Material("recording", frames.copy) for frames in recordings], schedule=QUICK, **options))
+    return Model(train([TrainingSource("recording", frames.copy) for frames in recordings], schedule=QUICK, **options))
 
 
 def run(model, *frames):
@@ -46,7 +46,7 @@ def last_incidents(incidents):
 def summary_of(model, *frames):
     summary = Summary()
     for frame in frames:
-        summary.watch(frame)
+        summary.add_frame(frame)
     for scored in score_frames(frames, model):
         summary.add(scored.results, scored.incidents, scored.notices)
     return summary.conclude(frames[0].start_ns)

@@ -7,19 +7,19 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from judder.recordings import Recording, read_manifest
-from judder_models.training.corpus import Material
+from judder_models.training.corpus import TrainingSource
 
 
 class Fold(NamedTuple):
-    materials: list
+    sources: list
     spans: list  # of the test recordings, each with its label
     frames: dict  # by path
 
     @classmethod
     def read(cls, folder):
-        materials = [Material.of(entry, Recording(entry.path)) for entry in read_manifest(folder / "train.csv")]
+        sources = [TrainingSource.of(entry, Recording(entry.path)) for entry in read_manifest(folder / "train.csv")]
         spans = read_manifest(folder / "test.csv")
-        return cls(materials, spans, {span.path: list(Recording(span.path)) for span in spans})
+        return cls(sources, spans, {span.path: list(Recording(span.path)) for span in spans})
 
 
 class Grades(NamedTuple):

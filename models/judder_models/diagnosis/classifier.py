@@ -16,8 +16,8 @@ from judder.arrays import Array, Floats
 from judder.errors import InputError, TooLittleDataError
 from judder.messages.results import Diagnosis
 from judder_models.bundle import CLASSIFIER_PREFIX, Bundle, ClassifierCard, NamedArrays
-from judder_models.diagnosis.examples import DOMAINS, HEALTHY, Examples, centred, views
-from judder_models.diagnosis.fitting import consult, fit_classifier
+from judder_models.diagnosis.examples import DOMAIN_COUNT, HEALTHY, PARALLEL, SELECTIVE, Examples, centred, views_of
+from judder_models.diagnosis.fitting import classify_views, fit_classifier
 from judder_models.measures.mahalanobis import fit_whitening
 from judder_models.networks.classifier import Classifier
 from judder_models.networks.optimisation import Progress, Schedule
@@ -45,7 +45,7 @@ class ClassifierBaseline:
     @classmethod
     def from_arrays(cls, arrays: NamedArrays, card: ClassifierCard, axes: str) -> "ClassifierBaseline":
         """Read the classifier's part of a baseline file, for a profile with these axes."""
-        channels = len(axes) if card.loading == "parallel" else 1
+        channels = len(axes) if card.loading == PARALLEL else 1
         network = Classifier(channels, len(card.labels)).eval()
         network.load_state_dict({name: torch.tensor(arrays[_NETWORK_PREFIX + name]) for name in network.state_dict()})
         return cls(
@@ -73,11 +73,15 @@ def attach(
     """
     if bundle.card.profile.cycle:
         raise InputError("a classifier needs a bundle for sliding windows, not for cycles")
-    is_held_out = examples.domains == DOMAINS - 1
+    is_held_out = examples.domains == DOMAIN_COUNT - 1
     if len(set(examples.classes[is_held_out])) < len(examples.labels):
-        raise TooLittleDataError(f"each label needs a recording of {DOMAINS} windows or more; try a shorter --window")
+        raise TooLittleDataError(
+            f"each label needs a recording of {DOMAIN_COUNT} windows or more; try a shorter --window"
+        )
 
-    network = fit_classifier(examples, ~is_held_out, is_held_out, loading, schedule, progress)
+    network = fit_classifier(
+        examples, training=~is_held_out, validation=is_held_out, loading=loading, schedule=schedule, progress=progress
+    )
     baseline = _learn_distances(network, examples, loading, is_held_out)
     card = replace(
         bundle.card,
@@ -89,7 +93,7 @@ def attach(
 
 def _learn_distances(network: Classifier, examples: Examples, loading: str, is_held_out: Array) -> ClassifierBaseline:
     """Find each label's centre among the training windows, and its limit among the held-out ones."""
-    _, pooled = consult(network, views(examples.windows, loading, examples.axes))
+    _, pooled = classify_views(network, views_of(examples.windows, loading, examples.axes))
     features = np.log1p(pooled)  # (windows, views, features)
     label_masks = [examples.classes == number for number in range(len(examples.labels))]
     centres = np.array([features[has_label & ~is_held_out].mean(axis=0) for has_label in label_masks])
@@ -116,8 +120,8 @@ class Diagnoser:
 
         The answer is `unknown` if the network is unsure, if it says healthy, or if the samples are unlike its examples.
         """
-        shown = views(centred(samples[None]), self.card.loading, self._axes, live)
-        (log_probabilities,), (pooled,) = consult(self._baseline.network, shown)
+        shown = views_of(centred(samples[None]), self.card.loading, self._axes, live)
+        (log_probabilities,), (pooled,) = classify_views(self._baseline.network, shown)
         probabilities = softmax(log_probabilities.mean(axis=0))
         best = int(probabilities.argmax())
         label = self.card.labels[best]
@@ -129,7 +133,7 @@ class Diagnoser:
     def _is_familiar(self, pooled: Array, label_number: int, live: Sequence[bool]) -> bool:
         """Say whether `(views, features)` lie within this label's limit."""
         centres = self._baseline.centres[label_number]
-        if self.card.loading == "selective":  # each axis is a view, and a dead one was not shown
+        if self.card.loading == SELECTIVE:  # each axis is a view, and a dead one was not shown
             centres = centres[np.array(live)]
         deviations = np.log1p(pooled) - centres
         distance = np.linalg.norm(deviations @ self._baseline.whitening, axis=-1).mean()

@@ -27,7 +27,7 @@ PARALLEL = "parallel"
 SELECTIVE = "selective"
 
 WINDOW_SAMPLES = 4096  # the paper's
-DOMAINS = 4  # the paper cuts each recording into this many time domains
+DOMAIN_COUNT = 4  # the paper cuts each recording into this many time domains
 _MAX_WINDOWS_PER_RECORDING = 200  # bounds the memory and the training time that one long recording takes
 _TIME_ROUNDING_NS = NS_PER_US  # a window that starts this little before another's end shares no sample with it
 
@@ -43,7 +43,7 @@ class Examples(NamedTuple):
     axes: str
 
 
-def gather(
+def gather_examples(
     recordings: Sequence[tuple[Entry, Iterable[Frame]]], profile: Profile, samples: int = WINDOW_SAMPLES
 ) -> Examples:
     """Cut labelled recordings into windows of `samples` samples, at the profile's rate and on its axes.
@@ -65,7 +65,7 @@ def gather(
         count = len(kept)
         windows += kept
         classes += [labels.index(_label_of(entry))] * count
-        domains += [number * DOMAINS // count for number in range(count)]
+        domains += [number * DOMAIN_COUNT // count for number in range(count)]
         run_folds += [fold] * count
 
     for number, label in enumerate(labels):
@@ -96,7 +96,7 @@ def _deal_into_folds(entries: Sequence[Entry]) -> list[int]:
     for entry in entries:
         numbers = numbers_by_label.setdefault(_label_of(entry), {})
         number = numbers.setdefault(entry.group or entry.path, len(numbers))
-        folds.append(number % DOMAINS)
+        folds.append(number % DOMAIN_COUNT)
     return folds
 
 
@@ -145,7 +145,7 @@ def check_loading(loading: str, axes: str) -> None:
         raise InputError(f"--loading must be one of {', '.join(loadings(axes))}")
 
 
-def views(windows: Floats, loading: str, axes: str, live: Sequence[bool] | None = None) -> Floats:
+def views_of(windows: Floats, loading: str, axes: str, live: Sequence[bool] | None = None) -> Floats:
     """Return each way in which this loading shows `(n, axes, samples)` to the network: `(n, views, channels, samples)`.
 
     Selective embedding gives one view for each live axis, and changes no sample. The other loadings give one view, in

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from judder.arrays import Array, Floats
-from judder_models.diagnosis.examples import Examples, views
+from judder_models.diagnosis.examples import Examples, views_of
 from judder_models.networks.classifier import Classifier
 from judder_models.networks.optimisation import Progress, Schedule, optimise
 
@@ -32,6 +32,7 @@ class _Batch(NamedTuple):
 
 def fit_classifier(
     examples: Examples,
+    *,
     training: Array,
     validation: Array,
     loading: str,
@@ -48,7 +49,7 @@ def fit_classifier(
     rng = np.random.default_rng(schedule.seed)
     device = schedule.torch_device()
 
-    all_views = torch.from_numpy(views(examples.windows, loading, examples.axes))
+    all_views = torch.from_numpy(views_of(examples.windows, loading, examples.axes))
     classes = torch.from_numpy(examples.classes)
     _, view_count, channels, _ = all_views.shape
     network = Classifier(channels, len(examples.labels))
@@ -70,7 +71,7 @@ def fit_classifier(
         return functional.cross_entropy(logits, batch.classes.to(device), class_weights)
 
     validation_batches = list(shuffled_batches(validation, epoch=0))
-    whole_passes = replace(schedule, steps=_batch_count(training), patience=schedule.epochs)
+    whole_passes = replace(schedule, steps_per_epoch=_batch_count(training), patience=schedule.epochs)
     optimise(network, loss, training_batches(), validation_batches, whole_passes, progress)
     return network
 
@@ -80,7 +81,7 @@ def _batch_count(mask: Array) -> int:
 
 
 @torch.inference_mode()
-def consult(network: Classifier, shown: Floats) -> ClassifierOutput:
+def classify_views(network: Classifier, shown: Floats) -> ClassifierOutput:
     """Run the classifier on each view of `(n, views, channels, samples)`."""
     count, view_count, _, _ = shown.shape
     batches = torch.from_numpy(shown).flatten(0, 1).split(_BATCH_WINDOWS)

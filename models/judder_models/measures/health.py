@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from judder.messages.features import DRIVES, Features, Level, Window
+from judder.messages.features import DRIVES, Features, Window
 from judder.units import GRAVITY_MS2, NS_PER_S
+from judder.window_figures import Level
 from judder_models.measures.sensor_baseline import SensorBaseline
 
 _MOST_MENDED_SHARE = 0.15  # with more samples lost or wild, only the overall level can be trusted

@@ -1,8 +1,9 @@
 """Hard impacts: a crash, a strike, a dropped load. One opens no incident, but somebody should know of it."""
 
-from judder.messages.features import Features, Level, Vibration
+from judder.messages.features import Features
 from judder.messages.results import Impact
 from judder.units import GRAVITY_MS2
+from judder.window_figures import Level, Vibration
 from judder_models.measures.health import Health
 from judder_models.measures.sensor_baseline import SensorBaseline
 

@@ -18,7 +18,7 @@ import numpy as np
 from judder.arrays import Array
 from judder.dsp.jit import kernel
 from judder.dsp.velocity import Band
-from judder.messages.features import Level, Vibration
+from judder.window_figures import Level, Vibration
 from judder_models.measures.measurements import BAND_EDGES_HZ, ORDERS, Measurements
 
 ACCELERATION_UNIT = "m/s2"

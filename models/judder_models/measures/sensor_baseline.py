@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from judder.arrays import Array, Floats
-from judder.messages.features import Level
 from judder.units import GRAVITY_MS2
+from judder.window_figures import Level
 from judder_models.bundle import NamedArrays
 
 _ARRAY_NAME = "sensor"

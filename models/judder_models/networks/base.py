@@ -40,7 +40,7 @@ class Misfits(NamedTuple):
 class Network(nn.Module):
     """An autoencoder of images. A subclass gives `batches` and `loss` for training, and `reconstruct` for scoring."""
 
-    image: str  # what reports call the images that it rebuilds
+    image_name: str  # what reports call the images that it rebuilds
     mean_image: Tensor  # of the training data: (axes, rows, columns), or (axes, rows, 1) if all columns share it
 
     def stored_images(self, features: Sequence[Features]) -> Tensor:

@@ -46,7 +46,7 @@ _MAX_MASK_SHARE = 0.15
 class CycleAutoencoder(Network):
     """Strided convolutions down to a small latent, and their mirror image back up. Each cycle is rebuilt by itself."""
 
-    image = "spectrogram"
+    image_name = "spectrogram"
 
     def __init__(
         self,

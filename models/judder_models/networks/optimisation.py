@@ -26,12 +26,12 @@ class Schedule:
     """How a network is trained. An epoch is a fixed number of steps, so training takes no longer on more data."""
 
     epochs: int = 20  # the most; training may stop early
-    steps: int = 25  # batches in an epoch
+    steps_per_epoch: int = 25  # each step is one batch
     learning_rate: float = 3e-3  # of the first epoch; it falls in a straight line towards 0
     patience: int = 4  # epochs in a row without a better held-out loss, after which training stops
     seed: int = 0
     device: str = "auto"  # or cpu, or cuda
-    trials: int = 0  # for cycles: random architectures to try as well
+    search_trials: int = 0  # for cycles: random architectures to try as well
     masking: bool = True  # for cycles: whether to mask runs of time and of frequency
 
     def torch_device(self) -> torch.device:
@@ -68,7 +68,7 @@ def optimise(
         share_done = (epoch - 1) / schedule.epochs
         optimiser.param_groups[0]["lr"] = schedule.learning_rate * (1 - share_done)
         network.train()
-        for _ in range(schedule.steps):
+        for _ in range(schedule.steps_per_epoch):
             optimiser.zero_grad()
             loss(next(batches)).backward()
             nn.utils.clip_grad_norm_(network.parameters(), _MAX_GRADIENT_NORM, foreach=True)

@@ -36,7 +36,7 @@ _NO_THROTTLE_SHARE = 0.1  # of the training sequences, so that the network also 
 class SequenceAutoencoder(Network):
     """Training and scoring for any network that gives `encode` and `decode`, and perhaps `relate`."""
 
-    image = "scalogram"
+    image_name = "scalogram"
 
     def __init__(self, axes: int) -> None:
         super().__init__()

@@ -80,7 +80,7 @@ class _Run(NamedTuple):
     throttle: Floats  # (n,)
 
 
-def plateaus(recordings: Iterable[tuple[str, str | None, Iterable[Frame]]]) -> list[Segment]:
+def cut_plateaus(recordings: Iterable[tuple[str, str | None, Iterable[Frame]]]) -> list[Segment]:
     """Cut recordings where their throttle changes level or their samples break off, and drop the short pieces.
 
     Each recording is a name, a label and frames. Raises InputError unless all have a throttle, the same axes and the

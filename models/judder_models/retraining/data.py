@@ -11,7 +11,7 @@ from judder.units import NS_PER_S
 from judder_models.retraining.gates import raises_alarm
 from judder_models.retraining.sampling import Chunk, sample_chunks
 from judder_models.scoring.scorer import Model
-from judder_models.training.corpus import Material
+from judder_models.training.corpus import TrainingSource
 
 _CLEARANCE_S = 10.0  # either side of an incident that is not healthy, since a fault starts before it is noticed
 _LEAD_IN_S = 3  # either side of an incident that is replayed, so that the scorer has a history when it starts
@@ -46,7 +46,7 @@ class RetrainingData:
         """The healthy chunks that a candidate is tested on."""
         return self.healthy[_FIRST_HELD_OUT::_HELD_OUT_EVERY]
 
-    def training_sources(self) -> list[Material]:
+    def training_sources(self) -> list[TrainingSource]:
         """Return the cleared incidents, and each day's healthy chunks that are not held out.
 
         The cleared incidents are a group of their own. Within another, they would be left out as a disturbance.
@@ -61,7 +61,7 @@ class RetrainingData:
         sources = []
         for name, chunks in named_chunks.items():
             frames = [frame for chunk in chunks for frame in chunk.frames]
-            sources.append(Material(name, frames.copy, group=name if has_groups else None))
+            sources.append(TrainingSource(name, frames.copy, group=name if has_groups else None))
         return sources
 
 

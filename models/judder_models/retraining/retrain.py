@@ -11,7 +11,7 @@ from judder.moments import ALL_TIME, Span
 from judder.units import DAY_NS
 from judder_models.bundle import Bundle
 from judder_models.networks.optimisation import Schedule
-from judder_models.registry import Assignments, Event, Registry
+from judder_models.registry import Assignments, Registry, RegistryEvent
 from judder_models.retraining import gates
 from judder_models.retraining.data import History, RetrainingData, gather_data
 from judder_models.scoring.scorer import Model
@@ -91,7 +91,7 @@ class Retrainer:
         return Span(max(serviced_ns, earliest_ns), ALL_TIME.end_ns)
 
     def _serving(
-        self, sensor: str, assignment: Event | None, bundle: Bundle | None, serviced_ns: int
+        self, sensor: str, assignment: RegistryEvent | None, bundle: Bundle | None, serviced_ns: int
     ) -> _Serving | None:
         """Return the bundle to compare a candidate with. One from before the maintenance knows another machine."""
         if not (assignment and assignment.bundle and bundle) or self._commissioned_ns(assignment) <= serviced_ns:
@@ -99,7 +99,7 @@ class Retrainer:
         reference_id = assignment.reference or assignment.bundle
         return _Serving(Model(bundle), reference_id, is_own=assignment.sensors == sensor)
 
-    def _commissioned_ns(self, assignment: Event) -> int:
+    def _commissioned_ns(self, assignment: RegistryEvent) -> int:
         """Return when the assignment's reference was last promoted or, if it has none, when it was made itself."""
         for event in reversed(self.registry.events()):
             if event.action == "promote" and event.bundle == assignment.reference:

@@ -48,7 +48,7 @@ class Summary:
         self._glitched_windows = 0
         self._has_judged_orders = False  # some judged window was long enough for the shaft's orders
 
-    def watch(self, frame: Frame) -> None:
+    def add_frame(self, frame: Frame) -> None:
         """Take a frame, to find what lies in samples that no window covers."""
         self._coverage.add_frame(frame)
 

@@ -76,7 +76,7 @@ class Track(msgspec.Struct):
         episodes: list[Message | None] = [self.persistence.close(), self.changes.close()]
         return [*filter(None, episodes), *self.pause()]
 
-    def shed(self) -> "Track":
+    def essentials(self) -> "Track":
         """Return a small track that keeps only the state of the incident and the notice, which must not be lost."""
         return Track(persistence=self.persistence, changes=self.changes)
 

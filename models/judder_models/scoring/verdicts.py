@@ -5,8 +5,9 @@ from functools import lru_cache
 import numpy as np
 
 from judder.dsp.spectra import OCTAVES
-from judder.messages.features import Features, Level, Window
+from judder.messages.features import Features, Window
 from judder.messages.results import Result, Verdict
+from judder.window_figures import Level
 from judder_models.detectors.interface import Finding
 from judder_models.measures.health import Health
 from judder_models.measures.zones import FAULT_ZONES, Zones, zone_of

@@ -36,7 +36,7 @@ def fit_autoencoder(
     schedule: Schedule,
     progress: Progress | None = None,
 ) -> FittedAutoencoder:
-    """Try the architecture as given and in `schedule.trials` random variations. Keep the best on held-out windows.
+    """Try the architecture and `schedule.search_trials` random variations. Keep the best on held-out windows.
 
     Raises `InputError` if there are trials for an architecture that has no variations.
     """
@@ -47,14 +47,14 @@ def fit_autoencoder(
 
 def _variations(architecture: Architecture, schedule: Schedule) -> list[Architecture]:
     """Draw the candidates of a random search."""
-    if not schedule.trials:
+    if not schedule.search_trials:
         return []
     if architecture.name != CYCLE_NETWORK:
         raise InputError("--search is for the cycle detectors")
 
     from sklearn.model_selection import ParameterSampler  # slow to import, and only a search needs it
 
-    drawn = ParameterSampler(SEARCH_SPACE, schedule.trials, random_state=schedule.seed)
+    drawn = ParameterSampler(SEARCH_SPACE, schedule.search_trials, random_state=schedule.seed)
     return [Architecture(architecture.name, architecture.options | options) for options in drawn]
 
 

@@ -30,7 +30,7 @@ _LEAST_REGULAR_PAUSES = 3  # fewer may be nights or dropouts, and not a schedule
 _FIRST_INDEX = 1  # of a recording's windows
 
 
-class Material(NamedTuple):
+class TrainingSource(NamedTuple):
     """Healthy frames of one sensor. `frames` is called once for each pass over them.
 
     Sources of one `group`, such as one unit or one day, are held out together.
@@ -41,7 +41,7 @@ class Material(NamedTuple):
     group: str | None = None
 
     @classmethod
-    def of(cls, entry: Entry, recording: Recording) -> "Material":
+    def of(cls, entry: Entry, recording: Recording) -> "TrainingSource":
         """Take the span of a recording that a manifest's entry names."""
         return cls(entry.path.name, lambda: entry.clip(recording), entry.group)
 
@@ -144,7 +144,7 @@ class _Reservoir:
         return sorted(self._runs, key=lambda run: run.position)
 
 
-def collect(sources: Sequence[Material], profile: Profile, seed: int) -> Corpus:
+def collect(sources: Sequence[TrainingSource], profile: Profile, seed: int) -> Corpus:
     """Cut the sources into windows, and keep a random sample of them, so that memory does not grow with the data."""
     reservoir = _Reservoir(seed)
     records = [SourceRecord(source.name, source.group, windows=0) for source in sources]

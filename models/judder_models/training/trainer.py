@@ -13,7 +13,8 @@ from judder.errors import TooLittleDataError
 from judder.messages.frames import Frame
 from judder.units import HOUR_S
 from judder.windowing.features import select_axes
-from judder.windowing.profile import Profile, derive_profile
+from judder.windowing.profile import Profile
+from judder.windowing.profile_fitting import derive_profile
 from judder_models.bundle import Architecture, Bundle, Card, HeldOutTrial, Provenance
 from judder_models.detectors.interface import Division, Observations, rate_shortfall
 from judder_models.measures.activity import mark_running, rms_limit_ms2
@@ -24,7 +25,7 @@ from judder_models.networks.base import Network
 from judder_models.networks.building import load_network
 from judder_models.networks.optimisation import Progress, Schedule
 from judder_models.training.autoencoders import fit_autoencoder
-from judder_models.training.corpus import Corpus, Material, collect
+from judder_models.training.corpus import Corpus, TrainingSource, collect
 from judder_models.training.observing import count_incidents, observe
 from judder_models.training.options import TrainingOptions
 
@@ -55,7 +56,7 @@ class _ReadyNetwork(NamedTuple):
 
 
 def train(
-    sources: Sequence[Material],
+    sources: Sequence[TrainingSource],
     *,
     detector: str | None = None,
     parent: Bundle | None = None,
@@ -85,7 +86,7 @@ def train(
     return run_training(sources, options).bundle
 
 
-def run_training(sources: Sequence[Material], options: TrainingOptions) -> Training:
+def run_training(sources: Sequence[TrainingSource], options: TrainingOptions) -> Training:
     """Do what `train` does, and also say whether the data was drifting."""
     options.check()
     profile = _profile_for(sources, options)
@@ -150,7 +151,7 @@ def _sensor_problems(corpus: Corpus, profile: Profile, usual: SensorBaseline) ->
     return problems
 
 
-def _profile_for(sources: Sequence[Material], options: TrainingOptions) -> Profile:
+def _profile_for(sources: Sequence[TrainingSource], options: TrainingOptions) -> Profile:
     """Take the parent's profile, or else the given one, or else derive one from the data."""
     if options.parent:
         return options.parent.card.profile

@@ -189,7 +189,7 @@ class StateStore(Generic[AnyState]):
         if len(data) <= self._bus.layout.largest_state_bytes:
             return data
         log.warning("the state of %s has %d bytes, so it is stored without its samples", key.name, len(data))
-        return pack(replace(stored, state=stored.state.shed()))
+        return pack(replace(stored, state=stored.state.essentials()))
 
     def _is_silent(self, changed_s: float) -> bool:
         return time.time() - changed_s > self._settings.park_after_s

@@ -14,7 +14,7 @@ from judder_services.bus.topics import Topic
 class State(Protocol):
     """A msgspec struct whose fields all have defaults."""
 
-    def shed(self) -> Self:
+    def essentials(self) -> Self:
         """Return a small copy that keeps what must not be lost, to be stored if this one is too large."""
 
 

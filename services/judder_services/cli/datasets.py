@@ -62,7 +62,7 @@ def cycles(
     filters = [condition(text) for text in where or ()]
     recordings = [reader.open(entry.path) for entry in reader.entries(files, None)]
     catalogue = list_cycles(recordings, pause_s=pause, filters=filters)
-    reader.report()
+    reader.print_notes()
     say(f"{len(catalogue.rows)} of {catalogue.found_count} cycles")
     if out:
         catalogue.save(out)

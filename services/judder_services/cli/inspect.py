@@ -37,7 +37,7 @@ def inspect(
             status = ExitStatus.BAD_INPUT
             complain(error)
             continue
-        reader.report()
+        reader.print_notes()
         if output == "json":
             print(msgspec.json.encode(found).decode())
         else:

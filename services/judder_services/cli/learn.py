@@ -43,7 +43,7 @@ def train(
 
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file; --out needs a folder")
-    materials = reader.healthy(reader.entries(files, manifest))
+    sources = reader.healthy_sources(reader.entries(files, manifest))
     parent_bundle = Bundle.load(parent) if parent else None
     zones_mm_s = _parse_zones(zones) if zones else None
 
@@ -52,17 +52,17 @@ def train(
 
     with training_bar() as progress:
         bundle = trainer.train(
-            materials,
+            sources,
             detector=detector,
             sensitivity=sensitivity,
             parent=parent_bundle,
             zones_mm_s=zones_mm_s,
             pause_s=pause,
-            schedule=Schedule(epochs=epochs, seed=seed, device=device, trials=search),
+            schedule=Schedule(epochs=epochs, seed=seed, device=device, search_trials=search),
             progress=progress,
         )
     bundle.save(out)
-    reader.report()
+    reader.print_notes()
     print(f"bundle {bundle.card.id} ({bundle.card.detector}) is in {out}")
     _print_card(bundle.card)
 
@@ -107,13 +107,13 @@ def classifier(
 ) -> None:
     """Teach a bundle to name the fault on its incidents, from labelled recordings."""
     from judder_models.bundle import Bundle
-    from judder_models.diagnosis.examples import check_loading, gather
+    from judder_models.diagnosis.examples import check_loading, gather_examples
 
     bundle = Bundle.load(model)
     check_loading(loading, bundle.card.profile.axes)
     recordings = [(entry, reader.open(entry.path)) for entry in reader.entries(None, manifest)]
-    examples = gather(recordings, bundle.card.profile, window)
-    reader.report()
+    examples = gather_examples(recordings, bundle.card.profile, window)
+    reader.print_notes()
 
     from judder_models.diagnosis.classifier import attach
     from judder_models.networks.optimisation import Schedule
@@ -162,12 +162,12 @@ def evaluate(
         outcomes = compare(contenders, entries, recordings)
     else:
         split = plan_split(entries, training)
-        materials = reader.healthy(split.training)
+        sources = reader.healthy_sources(split.training)
         schedule = Schedule(epochs=epochs, seed=seed, device=device)
         with training_bar() as progress:
-            contenders = train_contenders(detector or ["default"], materials, schedule, progress)
+            contenders = train_contenders(detector or ["default"], sources, schedule, progress)
         outcomes = compare(contenders, split.test, recordings)
-    reader.report()
+    reader.print_notes()
 
     if out:
         from judder_models.research.evaluation.report import save_report

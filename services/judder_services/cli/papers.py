@@ -36,10 +36,10 @@ def uav(
     """Tables 2 and 4 of the UAV scalogram autoencoder, and Table 2 again on true labels."""
     from judder.simulation.campaign import campaign
     from judder_models.networks.optimisation import Schedule
-    from judder_models.research.augmentation import plateaus
+    from judder_models.research.augmentation import cut_plateaus
     from judder_models.research.papers.uav import reproduce
 
-    segments = reader.plateaus(reader.entries(None, manifest)) if manifest else plateaus(campaign(step_s))
+    segments = reader.plateaus(reader.entries(None, manifest)) if manifest else cut_plateaus(campaign(step_s))
     schedule = Schedule(epochs=epochs, seed=seed, device=device)
     with training_bar() as progress:
         tables = reproduce(segments, schedule, progress)
@@ -69,7 +69,7 @@ def selective_embedding(
         examples = examples_of(recordings, window_samples=window)
     else:
         examples = examples_of(hovers(), window_samples=window)
-    reader.report()
+    reader.print_notes()
     schedule = Schedule(epochs=epochs, seed=seed, device=device)
     tables = reproduce(examples, schedule, seeds=seeds, announce=say)
     _print_tables(tables, manifest, output)
@@ -94,7 +94,7 @@ def drop_tower(
     from judder_models.research.papers.drop_tower import Cycles, reproduce
 
     cycles = Cycles.read(reader.entries(None, manifest), reader.open) if manifest else Cycles.simulated(flights)
-    schedule = Schedule(epochs=epochs, seed=seed, device=device, trials=search)
+    schedule = Schedule(epochs=epochs, seed=seed, device=device, search_trials=search)
     with training_bar() as progress:
         tables = reproduce(cycles, schedule, strength_db=strength, progress=progress)
     _print_tables(tables, manifest, output)

@@ -4,7 +4,7 @@ import functools
 import inspect
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
@@ -14,84 +14,105 @@ from judder_services.runtime.terminal import printable, say
 if TYPE_CHECKING:
     from judder.recordings import Entry, Recording
     from judder_models.research.augmentation import Segment
-    from judder_models.training.corpus import Material
+    from judder_models.training.corpus import TrainingSource
 
-_OPTIONS: dict[str, tuple[Any, str, str]] = {
-    "rate_hz": (float, "--rate", "Sample rate in Hz, for a file with no time column."),
-    "unit": (str, "--unit", "g or m/s2, where the file does not say."),
-    "scale": (float, "--scale", "Units in one stored count."),
-    "columns": (str, "--columns", "What the columns are: t,x,y,z (_ skips one), or by name: x=NAME,..."),
-    "time_unit": (str, "--time-unit", "s, ms, us or ns, where the file does not say."),
-    "imu": (int, "--imu", "Which IMU of a flight log, from 0; the fastest by default."),
-}
+
+class _Flag(NamedTuple):
+    field: str  # of `ReadOptions`
+    type: Any
+    spelling: str
+    help: str
+
+
+_FLAGS = (
+    _Flag("rate_hz", float, "--rate", "Sample rate in Hz, for a file with no time column."),
+    _Flag("unit", str, "--unit", "g or m/s2, where the file does not say."),
+    _Flag("scale", float, "--scale", "Units in one stored count."),
+    _Flag("columns", str, "--columns", "What the columns are: t,x,y,z (_ skips one), or by name: x=NAME,..."),
+    _Flag("time_unit", str, "--time-unit", "s, ms, us or ns, where the file does not say."),
+    _Flag("imu", int, "--imu", "Which IMU of a flight log, from 0; the fastest by default."),
+)
 
 
 class Reader:
-    """Opens recordings with the user's options, and passes on each of their notes once."""
+    """Opens recordings with the user's options, and prints each of their notes once."""
 
     def __init__(self, options: dict[str, Any]) -> None:
         from judder.recordings import ReadOptions
 
-        self.options = ReadOptions(**options)
-        self._opened: list[Recording] = []
-        self._said: set[str] = set()
+        self._options = ReadOptions(**options)
+        self._opened: list[Recording] = []  # since notes were last printed
+        self._printed_notes: set[str] = set()
 
-    def open(self, path: object) -> "Recording":
+    def open(self, path: str | Path) -> "Recording":
+        """Open one file. Its notes are complete, and worth printing, only once it has been read."""
         from judder.recordings import Recording
 
-        self._opened.append(Recording(str(path), self.options))
-        return self._opened[-1]
+        recording = Recording(path, self._options)
+        self._opened.append(recording)
+        return recording
 
-    def entries(self, files: "Sequence[Path] | None", manifest: Path | None) -> "list[Entry]":
+    def entries(self, files: Sequence[Path] | None, manifest: Path | None) -> "list[Entry]":
+        """List the recordings that a command was given, either as files and folders or in a manifest."""
         from judder.recordings import Entry, read_manifest
         from judder.recordings.formats import find_recordings
 
-        if bool(files) == bool(manifest):
-            raise InputError("give either recordings or --manifest")
-        return (
-            read_manifest(manifest)
-            if manifest
-            else [Entry(Path(found)) for path in files or () for found in find_recordings(str(path))]
-        )
+        if manifest and not files:
+            return read_manifest(manifest)
+        if files and not manifest:
+            return [Entry(Path(found)) for path in files for found in find_recordings(str(path))]
+        raise InputError("give either recordings or --manifest")
 
     def plateaus(self, entries: "Sequence[Entry]") -> "list[Segment]":
-        from judder_models.research.augmentation import plateaus
+        """Read these recordings, and cut them into stretches of steady throttle."""
+        from judder_models.research.augmentation import cut_plateaus
 
-        segments = plateaus((str(entry.path), entry.label, entry.clip(self.open(entry.path))) for entry in entries)
-        self.report()
+        labelled_frames = ((str(entry.path), entry.label, entry.clip(self.open(entry.path))) for entry in entries)
+        segments = cut_plateaus(labelled_frames)
+        self.print_notes()
         return segments
 
-    def healthy(self, entries: "Sequence[Entry]") -> "list[Material]":
-        from judder_models.training.corpus import Material
+    def healthy_sources(self, entries: "Sequence[Entry]") -> "list[TrainingSource]":
+        """Open the recordings that may be trained on, and say how many may not."""
+        from judder_models.training.corpus import TrainingSource
 
-        materials = [Material.of(entry, self.open(entry.path)) for entry in entries if entry.is_healthy]
-        if not materials:
+        sources = [TrainingSource.of(entry, self.open(entry.path)) for entry in entries if entry.is_healthy]
+        if not sources:
             raise InputError("no recording is labelled healthy")
-        if len(materials) < len(entries):
-            say(f"note: {len(entries) - len(materials)} recordings are not labelled healthy and are not trained on")
-        return materials
+        if left_out := len(entries) - len(sources):
+            say(f"note: {left_out} recordings are not labelled healthy and are not trained on")
+        return sources
 
-    def report(self) -> None:
+    def print_notes(self) -> None:
+        """Print what was inferred or left out in the files opened since the last call, unless it was said before."""
         for recording in self._opened:
             for note in recording.notes:
-                if note not in self._said:
-                    self._said.add(note)
+                if note not in self._printed_notes:
+                    self._printed_notes.add(note)
                     say(printable(f"note: {recording.name}: {note}"))
         self._opened = []
 
 
 def reads_recordings(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the reading options, in place of its parameter `reader`."""
+    """Give a command the reading options, in place of its parameter `reader`.
+
+    typer has no groups of options. It reads a function's signature, so the flags are added to that.
+    """
 
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
-        given = {name: value for name in _OPTIONS if (value := arguments.pop(name)) is not None}
+        values = {flag.field: arguments.pop(flag.field) for flag in _FLAGS}
+        given = {field: value for field, value in values.items() if value is not None}
         command(**arguments, reader=Reader(given))
 
-    parameters = [p for p in inspect.signature(command).parameters.values() if p.name != "reader"]
-    for name, (kind, flag, text) in _OPTIONS.items():
-        annotation = Annotated[kind | None, typer.Option(flag, help=text)]  # type: ignore[valid-type]
-        parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
+    own_parameters = inspect.signature(command).parameters.values()
+    parameters = [parameter for parameter in own_parameters if parameter.name != "reader"]
+    parameters += map(_as_parameter, _FLAGS)
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
+
+
+def _as_parameter(flag: _Flag) -> inspect.Parameter:
+    annotation = Annotated[flag.type | None, typer.Option(flag.spelling, help=flag.help)]  # type: ignore[name-defined]
+    return inspect.Parameter(flag.field, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)

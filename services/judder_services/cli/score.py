@@ -53,7 +53,7 @@ def score(
     for file_or_folder in files:
         for path in find_recordings(file_or_folder):
             scoring.score(path)
-            reader.report()
+            reader.print_notes()
     _print_conclusions(scoring.recordings, output)
     if report:
         from judder_services.reports.page import write_report

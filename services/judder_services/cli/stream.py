@@ -61,7 +61,7 @@ def play(
     settings = settings_of(context, brokers=brokers)
     check_name(sensor)
     playlist = Playlist([reader.open(entry.path) for entry in reader.entries(files, None)])
-    reader.report()
+    reader.print_notes()
     start_ns = parse_moment(start) if start else playlist.live_start_ns(speed)
     frames = playlist.frames(sensor, start_ns=check_start(start_ns), frame_samples=frame_samples)
     count = send_frames(paced(frames, speed), settings)

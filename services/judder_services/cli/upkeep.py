@@ -77,7 +77,7 @@ def feedback(
     from judder.moments import parse_moment
 
     journal = Journal(settings_of(context, archive=archive).store("archive"))
-    journal.tell(kind, subject, note, parse_moment(at))
+    journal.record_feedback(kind, subject, note, parse_moment(at))
     print(f"recorded: {subject} {kind}")
 
 

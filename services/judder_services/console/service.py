@@ -127,7 +127,7 @@ class Console(WebService):
         try:
             if incident:  # the archiver may not have come to it yet
                 await asyncio.to_thread(self._journal.record, incident)
-            await asyncio.to_thread(self._journal.tell, cast(Kind, kind), about, note, time.time_ns())
+            await asyncio.to_thread(self._journal.record_feedback, cast(Kind, kind), about, note, time.time_ns())
         except InputError as error:
             return web.Response(status=HTTPStatus.BAD_REQUEST, text=f"not recorded: {error}\n")
         except UnavailableError as error:

@@ -22,14 +22,14 @@ _SHORTEST_FLIGHT_S = 40  # in which the damage can grow and its incident open
 def train_fleet() -> "Bundle":
     """Return one bundle for all the drones, learnt from a healthy flight of each."""
     from judder_models.networks.optimisation import Schedule
-    from judder_models.training.corpus import Material
+    from judder_models.training.corpus import TrainingSource
     from judder_models.training.trainer import train
 
     say(f"Training on {len(SENSORS)} healthy drones. All data in this demo is simulated.")
     sources = []
     for unit, name in enumerate(SENSORS):
         frames = [Rotor(unit).run(_TRAINING_S, throttle_steps(_TRAINING_S, seed=unit))]
-        sources.append(Material(name, frames.copy, group=name))
+        sources.append(TrainingSource(name, frames.copy, group=name))
     with training_bar() as progress:
         return train(sources, schedule=Schedule(epochs=_TRAINING_EPOCHS), progress=progress)
 

@@ -42,9 +42,9 @@ class SensorState(msgspec.Struct):
     profile: Profile | None = None
     epoch: int = 0  # when the bundle was chosen, in Unix nanoseconds
 
-    def shed(self) -> "SensorState":
+    def essentials(self) -> "SensorState":
         """Return a copy without the samples."""
-        return msgspec.structs.replace(self, segmenter=self.segmenter.shed())
+        return msgspec.structs.replace(self, segmenter=self.segmenter.essentials())
 
 
 class Counts(msgspec.Struct):
@@ -53,7 +53,7 @@ class Counts(msgspec.Struct):
     applied: Applied = msgspec.field(default_factory=Applied)
     frames: dict[Outcome, int] = {}
 
-    def shed(self) -> "Counts":
+    def essentials(self) -> "Counts":
         """Return the counts whole, since they are always small."""
         return self
 

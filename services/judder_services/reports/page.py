@@ -44,7 +44,7 @@ def _pictures(recording: ReportData) -> Iterator[Picture]:
         when = f"at {recording.seconds(worst.window.start_ns):.1f} s"
         if bands := recording.model.bands(worst):
             yield Picture(f"Spectrum against the baseline, {when}", plots.spectrum(bands))
-        image_name = recording.model.network.image.capitalize()
+        image_name = recording.model.network.image_name.capitalize()
         yield Picture(f"{image_name} and its reconstruction, {when}", _reconstruction(recording, recording.model))
     with_throttle = [result for result in recording.judged.items if "throttle" in result.conditions]
     if with_throttle:

@@ -52,7 +52,7 @@ class ReportData:
         """Take the recording's next frame."""
         if self.origin_ns is None:
             self.origin_ns = frame.start_ns
-        self.summary.watch(frame)
+        self.summary.add_frame(frame)
         if not self._with_pictures:
             return
         rows = np.full((len(WAVEFORM_CHANNELS), frame.length), np.nan)

@@ -13,7 +13,7 @@ from judder.errors import InputError, UnavailableError
 from judder.storage import Store
 from judder.units import DAY_S
 from judder_models.bundle import Bundle
-from judder_models.registry import Event, Registry
+from judder_models.registry import Registry, RegistryEvent
 
 _KEPT_S = 7 * DAY_S  # for which a bundle that is out of use stays on disk; another process may still want it
 _LOG_FILE = "log.json"
@@ -30,10 +30,10 @@ class RegistryCache:
         self._store = Store(str(self._folder))
         self._bundles = Registry(self._store)
 
-    def events(self) -> list[Event]:
+    def events(self) -> list[RegistryEvent]:
         """Return the log as it was last kept."""
         with suppress(*_DISK_ERRORS, msgspec.MsgspecError):
-            return msgspec.json.decode(self._store.read(_LOG_FILE), type=list[Event])
+            return msgspec.json.decode(self._store.read(_LOG_FILE), type=list[RegistryEvent])
         return []
 
     def bundle(self, bundle_id: str) -> Bundle | None:
@@ -42,7 +42,7 @@ class RegistryCache:
             return self._bundles.load(bundle_id)
         return None
 
-    def keep_events(self, events: list[Event]) -> None:
+    def keep_events(self, events: list[RegistryEvent]) -> None:
         """Replace the log."""
         with suppress(*_DISK_ERRORS):
             self._store.write(_LOG_FILE, msgspec.json.encode(events))

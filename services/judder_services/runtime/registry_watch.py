@@ -11,7 +11,7 @@ from typing_extensions import override
 
 from judder.errors import InputError, UnavailableError
 from judder_models.bundle import Bundle
-from judder_models.registry import Assignments, Event, Registry
+from judder_models.registry import Assignments, Registry, RegistryEvent
 from judder_models.retraining.status import RunStatus
 from judder_services.runtime.bundles import AssignedBundle, Bundles
 from judder_services.runtime.registry_cache import RegistryCache
@@ -126,7 +126,7 @@ class RegistryBundles(Bundles):
             self._asked_for = set()
             self._rechecked_at = time.monotonic()
 
-    def _report_lost(self, in_force: list[Event]) -> None:
+    def _report_lost(self, in_force: list[RegistryEvent]) -> None:
         self._serves_lost_events = bool(in_force)
         if in_force:
             some_patterns = sorted(event.sensors for event in in_force)[:5]

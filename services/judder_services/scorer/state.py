@@ -19,9 +19,9 @@ class SensorState(msgspec.Struct):
     status: Status | None = None  # None until a window of the present is scored, and once it is retired
     replay: Replay | None = None  # the mark of the last window
 
-    def shed(self) -> "SensorState":
+    def essentials(self) -> "SensorState":
         """Return a copy that keeps only the status, the incident and the notice."""
-        return msgspec.structs.replace(self, track=self.track.shed())
+        return msgspec.structs.replace(self, track=self.track.essentials())
 
 
 def _from_version_1(state: PlainState) -> None:

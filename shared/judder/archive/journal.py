@@ -15,7 +15,7 @@ import msgspec
 
 from judder.archive.frames import sensor_folder
 from judder.errors import DamagedDataError, InputError, NewerFormatError
-from judder.messages.frames import check_name
+from judder.messages.checks import check_name
 from judder.messages.packing import unpack, version_of
 from judder.messages.results import AnyEpisode, Episode, Incident, Notice, decode_episode
 from judder.moments import ALL_TIME, Span
@@ -129,7 +129,7 @@ class Journal:
         except InputError as error:
             raise _unreadable(data, f"{self._store.url}/{path} is damaged: {error}") from error
 
-    def tell(self, kind: Kind, subject: str, note: str, at_ns: int) -> None:
+    def record_feedback(self, kind: Kind, subject: str, note: str, at_ns: int) -> None:
         """Record feedback. `subject` is the id of an incident or, for maintenance, of a sensor.
 
         Raises an `InputError` if the archive does not know the subject, the note is too long or the time lies ahead.

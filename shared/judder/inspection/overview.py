@@ -16,8 +16,9 @@ from judder.inspection.levels import LevelMeter
 from judder.messages.frames import Frame
 from judder.recordings import Recording
 from judder.units import LARGEST_VALUE, NS_PER_S
-from judder.windowing.lane import Cut
-from judder.windowing.profile import MIN_WINDOW_SAMPLES, Profile, derive_profile
+from judder.windowing.lane import RawWindow
+from judder.windowing.profile import MIN_WINDOW_SAMPLES, Profile
+from judder.windowing.profile_fitting import derive_profile
 from judder.windowing.segmenter import MAX_INPUT_SAMPLES, Segmenter
 
 _LISTED_LINES = 5  # enough for a shaft and its first orders, and few enough for one line of text
@@ -87,7 +88,7 @@ class _SpectrumMeter:
     def add(self, frame: Frame) -> None:
         if self._profile is None:
             return
-        sound_samples = [cut.samples for cut in self._segmenter.push(frame, self._profile) if _is_sound(cut)]
+        sound_samples = [raw.samples for raw in self._segmenter.push(frame, self._profile) if _is_sound(raw)]
         if not sound_samples:
             return
         batch = np.stack(sound_samples)  # (windows, axes, samples)
@@ -160,11 +161,11 @@ def _resolving_profile(frames: list[Frame]) -> Profile | None:
         return None
 
 
-def _is_sound(cut: Cut) -> bool:
+def _is_sound(raw: RawWindow) -> bool:
     """Say whether a window is whole, has lost few samples, and has only finite ones."""
-    if not cut.window.whole or cut.window.lost_samples > _MOST_LOST_SHARE * cut.samples.shape[1]:
+    if not raw.window.whole or raw.window.lost_samples > _MOST_LOST_SHARE * raw.samples.shape[1]:
         return False
-    return bool(np.abs(cut.samples).max() < LARGEST_VALUE)
+    return bool(np.abs(raw.samples).max() < LARGEST_VALUE)
 
 
 def _velocity(spectrum: _Spectrum, rate_hz: float) -> _Velocity | None:

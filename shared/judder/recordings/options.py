@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from judder.errors import InputError
-from judder.messages.frames import check_rate
+from judder.messages.checks import check_rate
 from judder.recordings.units import ACCELERATION_UNITS_MS2, TIME_UNITS_NS, canonical_unit
 
 

@@ -15,7 +15,8 @@ import numpy as np
 import pyarrow as pa
 
 from judder.errors import InputError
-from judder.messages.frames import MIN_RATE_HZ, Frame, check_rate, span_ns
+from judder.messages.checks import MIN_RATE_HZ, check_rate
+from judder.messages.frames import Frame, span_ns
 from judder.recordings.breaks import TimedRows
 from judder.recordings.channels import Channels
 from judder.recordings.clock import LEARNING_ROWS, Clock, Piece

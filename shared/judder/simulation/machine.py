@@ -13,7 +13,8 @@ import numpy as np
 
 from judder.arrays import Array
 from judder.errors import InputError
-from judder.messages.frames import Frame, check_rate, span_ns
+from judder.messages.checks import check_rate
+from judder.messages.frames import Frame, span_ns
 from judder.simulation.accelerometer import Accelerometer, Digitiser
 from judder.simulation.faults import Fault, FaultKind, check_kind
 from judder.simulation.randomness import Broadband, Stream

@@ -82,7 +82,7 @@ class Segmenter(msgspec.Struct):
         self.windows += 1
         return self.windows
 
-    def shed(self) -> "Segmenter":
+    def essentials(self) -> "Segmenter":
         """Return a copy without the samples, which costs the window under way and nothing else."""
         return msgspec.structs.replace(self, live=self.live and self.live.emptied(), other=None)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from judder.arrays import Array, Floats
 from judder.dsp.jit import kernel
-from judder.messages.features import Vibration
+from judder.window_figures import Vibration
 from judder_models.measures.health import Health
 from judder_models.measures.indicator_table import ALL_AXES, IndicatorTable
 from judder_models.measures.indicators import HARMONICS

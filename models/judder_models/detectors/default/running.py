@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from judder.messages.features import Features, Vibration, Window
+from judder.messages.features import Features, Window
+from judder.window_figures import Vibration
 from judder.windowing.profile import Profile
 from judder_models.detectors.default.baseline import Baseline
 from judder_models.detectors.default.conditions import OperatingPoint

@@ -9,7 +9,8 @@ import numpy as np
 
 from judder.arrays import Array, Floats
 from judder.dsp.jit import kernel
-from judder.messages.features import Features, Vibration
+from judder.messages.features import Features
+from judder.window_figures import Vibration
 from judder.windowing.profile import Profile
 from judder_models.detectors.default.baseline import Baseline
 from judder_models.detectors.default.conditions import OperatingPoint

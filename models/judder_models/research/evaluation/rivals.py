@@ -18,7 +18,7 @@ from judder.windowing.features import BATCH_WINDOWS
 from judder_models.networks.base import Network
 from judder_models.research.augmentation import Segment, by_severity
 from judder_models.research.evaluation.contenders import ScoreWindows
-from judder_models.training.corpus import Material
+from judder_models.training.corpus import TrainingSource
 
 ISOLATION_FOREST = "isolation-forest"
 ONE_CLASS_SVM = "one-class-svm"
@@ -43,9 +43,9 @@ def mildest_fifth(segments: Sequence[Segment]) -> list[Segment]:
     return by_severity(segments)[:count]
 
 
-def materials_of(segments: Iterable[Segment]) -> list[Material]:
+def sources_of(segments: Iterable[Segment]) -> list[TrainingSource]:
     """Return each segment as a recording of its own to train on."""
-    return [Material(segment.source, [segment.frame()].copy) for segment in segments]
+    return [TrainingSource(segment.source, [segment.frame()].copy) for segment in segments]
 
 
 def shallow_errors(name: str, training: Sequence[Features], seed: int) -> ErrorsOf:

@@ -30,7 +30,7 @@ from judder_models.networks.optimisation import Progress, Schedule
 from judder_models.research.evaluation.metrics import metrics_of
 from judder_models.research.papers.table import Table
 from judder_models.scoring.scorer import Model, score_frames
-from judder_models.training.corpus import Material
+from judder_models.training.corpus import TrainingSource
 from judder_models.training.trainer import train
 
 Cycle = list[Frame]  # a recording of one cycle, with standby before and after it
@@ -112,7 +112,7 @@ def reproduce(
     shuffled = [cycles.healthy[number] for number in rng.permutation(len(cycles.healthy))]
     test_count = round(_TEST_SHARE * len(shuffled))
     test = shuffled[:test_count]
-    training = [Material("cycles", lambda: _one_after_another(shuffled[test_count:]))]
+    training = [TrainingSource("cycles", lambda: _one_after_another(shuffled[test_count:]))]
 
     unmasked = train(training, detector=_REGION_DETECTOR, schedule=replace(schedule, masking=False), progress=progress)
     masked = train(training, detector=_REGION_DETECTOR, schedule=replace(schedule, masking=True), progress=progress)

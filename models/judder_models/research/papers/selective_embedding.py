@@ -24,8 +24,16 @@ from judder.arrays import Array
 from judder.messages.frames import Frame
 from judder.recordings import Entry
 from judder.windowing.profile_fitting import derive_profile
-from judder_models.diagnosis.examples import DOMAINS, PARALLEL, SELECTIVE, Examples, gather, loadings, views
-from judder_models.diagnosis.fitting import consult, fit_classifier
+from judder_models.diagnosis.examples import (
+    DOMAIN_COUNT,
+    PARALLEL,
+    SELECTIVE,
+    Examples,
+    gather_examples,
+    loadings,
+    views_of,
+)
+from judder_models.diagnosis.fitting import classify_views, fit_classifier
 from judder_models.networks.optimisation import Schedule
 from judder_models.research.papers.table import Row, Table
 
@@ -84,7 +92,7 @@ _Decision = Callable[[Array], Array]
 def examples_of(recordings: Sequence[tuple[Entry, Iterable[Frame]]], *, window_samples: int) -> Examples:
     """Cut labelled recordings into windows, at the rate and on the axes that training would choose for them."""
     profile = derive_profile(frame for _, frames in recordings for frame in frames)
-    return gather(recordings, profile, window_samples)
+    return gather_examples(recordings, profile, window_samples)
 
 
 def reproduce(examples: Examples, schedule: Schedule, *, seeds: int, announce: Callable[[str], None]) -> list[Table]:
@@ -118,9 +126,9 @@ def splits(folds: Array) -> Iterator[Split]:
 
     `folds` has each window's fold. A split in which one of the three would be empty is skipped.
     """
-    for fold in range(DOMAINS):
+    for fold in range(DOMAIN_COUNT):
         test = folds == fold
-        validation = folds == (fold - 1) % DOMAINS
+        validation = folds == (fold - 1) % DOMAIN_COUNT
         training = ~test & ~validation
         if training.any() and validation.any() and test.any():
             yield Split(training, validation, test)
@@ -152,14 +160,16 @@ def _run_experiment(
 
 def _run_trial(examples: Examples, split: Split, loading: str, schedule: Schedule) -> _Trial:
     began_s = time.perf_counter()
-    network = fit_classifier(examples, split.training, split.validation, loading, schedule)
+    network = fit_classifier(
+        examples, training=split.training, validation=split.validation, loading=loading, schedule=schedule
+    )
     training_s = time.perf_counter() - began_s
 
     test_windows = examples.windows[split.test]
 
     def log_probabilities(dead_axis: str | None) -> Array:
         live = [axis != dead_axis for axis in examples.axes]
-        return consult(network, views(test_windows, loading, examples.axes, live)).log_probabilities
+        return classify_views(network, views_of(test_windows, loading, examples.axes, live)).log_probabilities
 
     can_lose_an_axis = len(examples.axes) > 1
     return _Trial(

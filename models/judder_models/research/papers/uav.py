@@ -169,7 +169,7 @@ class _Comparison:
 
     def _train(self, detector: str, is_trained: Array, parent: Bundle | None = None) -> Bundle:
         return train(
-            rivals.materials_of(compress(self._segments, is_trained)),
+            rivals.sources_of(compress(self._segments, is_trained)),
             detector=detector,
             parent=parent,
             profile=self._profile,

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from judder.arrays import Array, Floats
-from judder.messages.features import Features, Vibration
+from judder.messages.features import Features
+from judder.window_figures import Vibration
 from judder_models.detectors.default.baseline import Baseline
 from judder_models.detectors.default.conditions import FOUND_SPEED, NO_CONDITION, Conditions, OperatingPoint
 from judder_models.detectors.default.learning.conditions import learn_conditions

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from judder.arrays import Array, Floats
-from judder.messages.features import Features, Level
+from judder.messages.features import Features
+from judder.window_figures import Level
 from judder.windowing.features import select_axes
 from judder.windowing.profile import Profile
 from judder_models.detectors.decibels import DB_PER_NEPER

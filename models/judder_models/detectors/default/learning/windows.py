@@ -10,7 +10,8 @@ import numpy as np
 
 from judder.arrays import Array, Floats
 from judder.dsp.velocity import USUAL_LOWEST_HZ
-from judder.messages.features import Features, Level
+from judder.messages.features import Features
+from judder.window_figures import Level
 from judder.windowing.profile import Profile
 from judder_models.detectors.default.corrections import rounding_power
 from judder_models.measures.activity import is_knocked
