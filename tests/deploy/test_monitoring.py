@@ -267,7 +267,7 @@ def queries(node):
 
 
 class Passing(Damage):
-    def at(self, time_s):
+    def severity_at(self, time_s):
         return 0.2 * ((time_s > 5) & (time_s < 15))
 
 

@@ -25,7 +25,7 @@ from judder_models.training.trainer import train
 from tests.support import flight
 
 BRIEF = Schedule(epochs=1, steps_per_epoch=10)
-CYCLE_DETECTORS = [name for name, method in METHODS.items() if method.on_cycles]
+CYCLE_DETECTORS = [name for name, method in METHODS.items() if method.judges_cycles]
 AUTOENCODERS = [name for name in METHODS if name not in (DEFAULT_DETECTOR, *CYCLE_DETECTORS)]
 
 

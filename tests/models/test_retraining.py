@@ -62,7 +62,7 @@ class Plant:
 class Passing(Damage):
     """Damage that lasts for one minute of a flight."""
 
-    def at(self, time_s):
+    def severity_at(self, time_s):
         return self.severity * ((time_s > 100) & (time_s < 160))
 
 

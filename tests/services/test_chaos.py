@@ -37,7 +37,7 @@ SENDING_S = 8  # over which each disruption's frames are spread
 
 
 class Repaired(Damage):
-    def at(self, time_s):
+    def severity_at(self, time_s):
         return 0.5 * ((time_s > 5) & (time_s < SECONDS - 14))
 
 

@@ -246,7 +246,7 @@ def test_last_weeks_log_closes_nothing_where_the_live_clock_is_wrong(feed, wrong
 
 
 class Passing(Damage):
-    def at(self, time_s):
+    def severity_at(self, time_s):
         return 0.5 * ((time_s > 5) & (time_s < 15))
 
 

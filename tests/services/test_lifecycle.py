@@ -3,6 +3,7 @@
 import base64
 import json
 import time
+from itertools import count
 
 from msgspec.structs import replace
 
@@ -35,10 +36,16 @@ def test_play_archive_retrain_promote_replay_and_roll_back(cluster, tmp_path):
         eventually(lambda: metric(process, "judder_lag_messages", service="archiver") == 0)
         return [r for r in cluster.read(Topic.SCORES) if r["start_ns"] >= (start + offset_s) * 10**9]
 
+    def await_model(model, *, from_s):
+        """The services notice a change in the registry only at their next look."""
+        offsets_s = count(from_s, 30)
+        eventually(lambda: play(next(offsets_s), healthy[0])[-1]["model"] == model)
+
     healthy = [runs / f"healthy-a/throttle{t}-run0{n}.parquet" for n in range(1, 5) for t in (20, 30, 40, 50)]
     assert {result["verdict"] for result in play(0, *healthy)} == {"no_model"}
     (decision,) = json.loads(cluster.run("retrain", "--epochs", 4, "--format", "json").stdout)
     assert decision["outcome"] == "promoted", decision
+    await_model(decision["bundle"], from_s=600)
     live = play(1000, runs / "healthy-a/throttle40-run05.parquet", runs / "damaged/throttle40-run01.parquet")
     assert ({result["model"] for result in live}, live[20]["alarm"], live[-1]["alarm"]) == (
         {decision["bundle"]},
@@ -56,7 +63,7 @@ def test_play_archive_retrain_promote_replay_and_roll_back(cluster, tmp_path):
     assert "recorded" in cluster.run("feedback", "real", live[-1]["incident"]).stdout
 
     cluster.run("models", "rollback", "--sensor", "motor")
-    assert {result["verdict"] for result in play(2000, healthy[0])} == {"no_model"}
+    await_model(None, from_s=2000)
     history = json.loads(cluster.run("models", "history", "--format", "json").stdout)
     assert [event["action"] for event in history] == ["promote", "rollback"]
 

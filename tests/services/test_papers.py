@@ -3,23 +3,13 @@
 import json
 
 import pytest
-from typer.testing import CliRunner
 
-from judder.errors import InputError
 from judder.recordings import Recording, read_manifest
 from judder.simulation import Damage
 from judder.simulation.drop_tower import drop_tower_flight
 from judder.units import NS_PER_S
 from judder_models import api
-from judder_services.cli import app
-from tests.support import flight, write_parquet
-
-
-def judder(*arguments, expect=0):
-    """Run a command in this process, which has imported torch already. Its errors are raised."""
-    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-    assert done.exit_code == expect, done.output
-    return done
+from tests.support import flight, judder, refusal, write_parquet
 
 
 def as_json(*arguments):
@@ -52,8 +42,7 @@ def test_augment_gives_a_recording_and_a_table_that_is_a_manifest(labelled, bund
     results = api.score(bundle, ordered)
     assert not results[5]["alarm"]
     assert results[-1]["alarm"]
-    with pytest.raises(InputError, match="must be a new file"):
-        judder("augment", "--manifest", labelled, "--out", ordered)
+    assert "must be a new file" in refusal("augment", "--manifest", labelled, "--out", ordered)
 
 
 def test_augment_can_give_each_axis_a_file(labelled, tmp_path):
@@ -94,8 +83,7 @@ def test_evaluate_takes_the_papers_detectors(labelled):
 def test_evaluate_needs_labels(tmp_path):
     manifest = tmp_path / "list.csv"
     manifest.write_text("path\na.parquet\n")
-    with pytest.raises(InputError, match="no label"):
-        judder("evaluate", "--manifest", manifest)
+    assert "no label" in refusal("evaluate", "--manifest", manifest)
 
 
 def test_the_uav_tables(labelled):
