@@ -1,6 +1,7 @@
 import os
 import socket
 import subprocess
+import sys
 
 import psutil
 import pytest
@@ -116,3 +117,8 @@ def test_the_demo_finds_the_failing_drone_and_leaves_nothing_behind():
     assert demo.returncode == 0
     with pytest.raises(ProcessLookupError):
         os.killpg(demo.pid, 0)
+
+
+def test_scoring_without_a_report_does_not_load_matplotlib():
+    check = "import sys, judder_services.offline.file_scoring; assert 'matplotlib' not in sys.modules"
+    subprocess.run([sys.executable, "-c", check], check=True)

@@ -15,9 +15,8 @@ from matplotlib.ticker import NullFormatter, ScalarFormatter
 
 from judder.arrays import Array
 from judder.messages.results import Bands, Region, Result
-from judder_services.reports.trace import Buckets
+from judder_services.reports.trace import WAVEFORM_CHANNELS, Buckets
 
-WAVEFORM_CHANNELS = ("x", "y", "z", "throttle")
 _BLUE = "#1f5fa8"  # what was measured
 _GREY = "#8a8f98"  # what it is compared with
 _RED = "#c62828"  # limits and faults

@@ -13,8 +13,7 @@ from judder.messages.results import Region, Result
 from judder_models.networks.sequences import SEQUENCE_WINDOWS
 from judder_models.scoring.scorer import Model, Scored
 from judder_models.scoring.summary import Summary, Word
-from judder_services.reports.plots import WAVEFORM_CHANNELS
-from judder_services.reports.trace import MOST_POINTS, Trace
+from judder_services.reports.trace import MOST_POINTS, WAVEFORM_CHANNELS, Trace
 
 
 class Conclusion(NamedTuple):

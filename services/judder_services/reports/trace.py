@@ -7,6 +7,7 @@ import numpy as np
 from judder.arrays import Array
 
 MOST_POINTS = 1500  # more than a picture has pixels across
+WAVEFORM_CHANNELS = ("x", "y", "z", "throttle")  # the rows of a recording's trace
 
 
 class Buckets(NamedTuple):
