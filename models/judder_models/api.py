@@ -19,7 +19,8 @@ from judder.messages.file_rows import file_row
 from judder.messages.frames import Frame
 from judder.messages.runs import group_runs
 from judder.recordings import ReadOptions, Recording
-from judder.recordings.formats import find_recordings
+from judder.recordings.file_errors import text_of_path
+from judder.recordings.folders import find_recordings
 from judder.units import NS_PER_US
 from judder_models.bundle import Bundle
 from judder_models.networks.optimisation import Schedule
@@ -124,7 +125,7 @@ def _recordings(sources: Sequence[Source]) -> Iterator[_NamedRecording]:
                 yield _NamedRecording(name, part)
             else:
                 for path in find_recordings(str(part)):
-                    yield _NamedRecording(path, Recording(path))
+                    yield _NamedRecording(text_of_path(path), Recording(path))
 
 
 def _flatten(source: Source) -> list[_PathOrFrames]:

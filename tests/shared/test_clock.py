@@ -7,9 +7,9 @@ import pytest
 
 from judder.errors import InputError, TooLittleDataError
 from judder.recordings import ReadOptions, Recording
-from judder.recordings.breaks import TimedRows
-from judder.recordings.clock import Clock
 from judder.recordings.formats import parquet
+from judder.recordings.timing.clock import Clock
+from judder.recordings.timing.rows import TimedRows
 from judder.windowing.features import features_of
 from judder.windowing.profile import Profile
 

@@ -15,7 +15,7 @@ from nptdms import ChannelObject, TdmsWriter
 from judder.errors import InputError
 from judder.inspection.overview import inspect
 from judder.recordings import ReadOptions, Recording
-from judder.recordings.formats import find_recordings
+from judder.recordings.folders import find_recordings
 from judder.windowing.features import features_of
 from tests.support import DATA, flight, needs_recordings, write_parquet
 

@@ -14,9 +14,9 @@ from judder.messages.frames import decode_frame
 from judder.messages.json_frames import frames_from_json
 from judder.messages.results import encode_lines
 from judder.recordings import ReadOptions, Recording, read_manifest
-from judder.recordings.breaks import TimedRows
-from judder.recordings.clock import Clock
-from judder.recordings.repeats import without_repeats
+from judder.recordings.timing.clock import Clock
+from judder.recordings.timing.repeats import without_repeats
+from judder.recordings.timing.rows import TimedRows
 from judder_models.scoring.scorer import score_frames
 from tests.support import START_NS
 from tests.support.poison import wire

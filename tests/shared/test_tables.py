@@ -11,7 +11,8 @@ import pytest
 
 from judder import messages
 from judder.errors import InputError
-from judder.recordings import Entry, ReadOptions, Recording, blocks, read_manifest
+from judder.recordings import Entry, ReadOptions, Recording, read_manifest
+from judder.recordings.text import blocks
 from tests.support import flight, write_parquet
 
 FLIGHT = flight(1, throttle=55)

@@ -9,7 +9,8 @@ from scipy.ndimage import median_filter
 
 from judder.arrays import Array
 from judder.dsp.vibration import KNOCK_RATIO, holds_knock
-from judder.messages.features import DRIVES, Features
+from judder.messages.conditions import DRIVES
+from judder.messages.features import Features
 from judder.window_figures import Level, Vibration
 
 IDLE_DB = 10.0  # this far below the quietest running, a machine is off, starting or stopping

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from judder.messages.features import DRIVES, Features, Window
+from judder.messages.conditions import DRIVES
+from judder.messages.features import Features, Window
 from judder.units import GRAVITY_MS2, NS_PER_S
 from judder.window_figures import Level
 from judder_models.measures.sensor_baseline import SensorBaseline

@@ -10,6 +10,7 @@ from judder.messages.results import Zone
 Zones = tuple[float, float, float]  # the velocities at which zones B, C and D begin, in mm/s
 FAULT_ZONES: Final = ("C", "D")
 _NAMES: Final = ("A", "B", "C", "D")
+_USUAL_HIGHEST_SHAFT_HZ = 60.0  # that of a two-pole motor on the mains; a band that ends lower may miss the shaft
 
 
 def zone_of(
@@ -34,6 +35,8 @@ def zone_of(
         return None
     if zone in FAULT_ZONES:
         return zone
+    if high_hz < _USUAL_HIGHEST_SHAFT_HZ:
+        return None
     # What lies just below the band is a slow shaft or a manoeuvre. If it would be a worse zone, a good one is no proof.
     below_band_mm_s = velocity_rms(spectrum.amplitudes, spectrum.bin_hz, (SLOW_LOWEST_HZ, low_hz)).max()
     is_worse_below = _zone_at(below_band_mm_s, zones_mm_s) > zone

@@ -119,6 +119,8 @@ class Retrainer:
         options = TrainingOptions.inherited_from(bundle or self.donor)
         if bundle and self.new_network:
             options = replace(options, parent=None)
+        elif bundle:
+            options = replace(options, profile=bundle.card.profile)  # a sensor that has slowed must not narrow its band
         return replace(options, schedule=self.schedule or Schedule())
 
     def _objection(self, training: Training, serving: _Serving | None, data: RetrainingData) -> str | None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from judder.arrays import Array
 from judder.dsp.velocity import velocity_band, velocity_rms
+from judder.messages.conditions import LOW_PASS
 from judder.messages.features import Features
 from judder.messages.readings import Figure, Reading
 from judder.messages.results import JUDGED, Impact, Result
@@ -141,7 +142,8 @@ class OpenReading(msgspec.Struct):
         spectrum = self.fine_spectrum.as_spectrum() or self.spectrum.as_spectrum()
         if not spectrum:
             return
-        band_hz = velocity_band(spectrum.bin_hz, spectrum.top_hz, reading.shaft_hz)
+        low_pass_hz = reading.conditions.get(LOW_PASS)
+        band_hz = velocity_band(spectrum.bin_hz, spectrum.top_hz, reading.shaft_hz, low_pass_hz=low_pass_hz)
         if not band_hz:
             return
         velocities_mm_s = velocity_rms(spectrum.amplitudes, spectrum.bin_hz, band_hz).tolist()

@@ -14,6 +14,7 @@ from judder.arrays import Array
 from judder.messages.features import Features
 from judder.messages.frames import Frame
 from judder.recordings import Entry, Recording
+from judder.recordings.file_errors import text_of_path
 from judder.units import NS_PER_S
 from judder.windowing.features import features_of
 from judder.windowing.profile import Profile
@@ -43,7 +44,7 @@ class TrainingSource(NamedTuple):
     @classmethod
     def of(cls, entry: Entry, recording: Recording) -> "TrainingSource":
         """Take the span of a recording that a manifest's entry names."""
-        return cls(entry.path.name, lambda: entry.clip(recording), entry.group)
+        return cls(text_of_path(entry.path.name), lambda: entry.clip(recording), entry.group)
 
 
 @dataclass(frozen=True)

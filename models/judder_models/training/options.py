@@ -19,7 +19,7 @@ class TrainingOptions:
     parent: Bundle | None = None  # its profile, network and classifier are kept, so that only a baseline is learnt
     sensitivity: float = 1.0  # divides every margin
     zones_mm_s: Zones | None = None
-    profile: Profile | None = None  # None to derive one from the data; ignored if there is a parent
+    profile: Profile | None = None  # None for the parent's, or else for one that is derived from the data
     pause_s: float = PAUSE_S  # of standby that ends a cycle, for a detector that judges cycles
     schedule: Schedule = field(default_factory=Schedule)
     progress: Progress | None = None

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from judder.messages.frames import Frame
 from judder.units import HOUR_S
 from judder.windowing.features import select_axes
 from judder.windowing.profile import Profile
-from judder.windowing.profile_fitting import derive_profile
+from judder.windowing.profile_fitting import adapt_profile, derive_profile
 from judder_models.bundle import Architecture, Bundle, Card, HeldOutTrial, Provenance
 from judder_models.detectors.interface import Division, Observations, rate_shortfall
 from judder_models.measures.activity import mark_running, rms_limit_ms2
@@ -152,11 +153,12 @@ def _sensor_problems(corpus: Corpus, profile: Profile, usual: SensorBaseline) ->
 
 
 def _profile_for(sources: Sequence[TrainingSource], options: TrainingOptions) -> Profile:
-    """Take the parent's profile, or else the given one, or else derive one from the data."""
-    if options.parent:
-        return options.parent.card.profile
+    """Take the given profile, or else the parent's, or else derive one from the data."""
     if options.profile:
         return options.profile
+    if options.parent:
+        first_frames = (frame for source in sources for frame in islice(source.frames(), 1))
+        return adapt_profile(options.parent.card.profile, first_frames)
 
     def all_frames() -> Iterator[Frame]:
         for source in sources:
@@ -198,13 +200,18 @@ class _BundleMaker:
         options = self.options
         parent = options.parent
         calibration = options.method.detector.calibrate(healthy, division, sensitivity=options.sensitivity)
+        warnings = self.windows.warnings + calibration.warnings
+        # A classifier knows its faults by their place in the spectrum, which another rate moves.
+        teacher = parent if parent and parent.card.profile == healthy.profile else None
+        if parent and parent.card.classifier and not teacher:
+            warnings.append(f"the classifier is left out, since it was taught at {parent.card.profile.rate_hz:g} Hz")
         provenance = Provenance(
             sources=self.windows.corpus.sources,
             seed=options.schedule.seed,
             training_windows=self.training_windows,
             held_out_windows=self.held_out_windows,
             conditions=calibration.covered,
-            warnings=self.windows.warnings + calibration.warnings,
+            warnings=warnings,
             parent=parent.card.id if parent else None,
             trial=trial,
         )
@@ -212,7 +219,7 @@ class _BundleMaker:
             detector=options.detector,
             profile=healthy.profile,
             architecture=self.network.architecture,
-            classifier=parent.card.classifier if parent else None,
+            classifier=teacher.card.classifier if teacher else None,
             sensitivity=options.sensitivity,
             zones_mm_s=options.zones_mm_s,
             trained_on=provenance,
@@ -220,7 +227,7 @@ class _BundleMaker:
         arrays = {
             **calibration.baseline.as_arrays(healthy.profile),
             **self.windows.sensor_baseline.as_arrays(),
-            **(parent.classifier_arrays() if parent else {}),
+            **(teacher.classifier_arrays() if teacher else {}),
             "rms_limit_ms2": np.array([rms_limit_ms2(healthy.features)]),  # only for `judder evaluate` to compare with
         }
         return Training(Bundle.seal(card, self.network.weights, arrays), calibration.drift)

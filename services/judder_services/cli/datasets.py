@@ -7,12 +7,12 @@ from typing import Annotated, Literal
 import typer
 
 from judder.errors import InputError
+from judder_services.cli.destinations import NewCatalogue, NewRecording, check_new_file
 from judder_services.cli.options import Files, Format, Manifest, Seed, numbers
 from judder_services.cli.output import print_rows
 from judder_services.cli.reading import Reader, reads_recordings
 from judder_services.runtime.terminal import say
 
-Out = Annotated[Path, typer.Option(help="A new .parquet file. Its table is written beside it.")]
 RotorDamage = Literal["imbalance", "scratch", "cut", "looseness", "bearing"]
 MachineDamage = Literal[
     "chipped-propeller", "loose-mount", "misalignment", "damaged-tooth", "outer-race", "inner-race", "wear"
@@ -27,16 +27,18 @@ _DAMAGE_HELP = (
 def augment(
     files: Files = None,
     *,
-    out: Out,
+    out: NewRecording,
     manifest: Manifest = None,
     separate_axes: Annotated[
         bool, typer.Option("--separate-axes", help="Order each axis apart, into its own file.")
     ] = False,
     reader: Reader,
 ) -> None:
-    """Put the throttle plateaus of recordings in order of severity."""
-    from judder_services.offline.ordered_recordings import write_ordered
+    """Put the throttle plateaus of recordings in order of severity, with a table of them beside the file."""
+    from judder_services.offline.ordered_recordings import paths_written, write_ordered
 
+    for path in paths_written(out, separate_axes=separate_axes):
+        check_new_file(path)
     segments = reader.plateaus(reader.entries(files, manifest))
     for written in write_ordered(segments, out, separate_axes=separate_axes):
         say(f"wrote {written.table_path}")
@@ -51,7 +53,7 @@ def cycles(
         list[str] | None, typer.Option(help="Keep only cycles with, say, 'duration_s>4.8'. May be repeated.")
     ] = None,
     pause: Annotated[float, typer.Option(min=0.05, max=60, help="Seconds of standby that end a cycle.")] = 0.5,
-    out: Annotated[Path | None, typer.Option(help="Write the catalogue to this new CSV, for train --manifest.")] = None,
+    out: NewCatalogue = None,
     output: Format = "table",
     reader: Reader,
 ) -> None:
@@ -74,7 +76,7 @@ def cycles(
 def inject(
     file: Path,
     *,
-    out: Out,
+    out: NewRecording,
     band: Annotated[str, typer.Option(help="In Hz, as 500,750.")],
     length: Annotated[float, typer.Option(min=0.001, help="Seconds.")] = 0.3,
     strength: Annotated[float, typer.Option(min=0, max=120, help="dB by which the band rises.")] = 10,
@@ -83,9 +85,10 @@ def inject(
     seed: Seed = 0,
     reader: Reader,
 ) -> None:
-    """Copy a recording, with patches of noise added at random times."""
-    from judder_services.offline.injection import Injection, read_unbroken, write_injected
+    """Copy a recording, with patches of noise added at random times, and a table of them beside the copy."""
+    from judder_services.offline.injection import Injection, read_unbroken, table_path_of, write_injected
 
+    check_new_file(table_path_of(out))
     frame = read_unbroken(reader.open(file))
     from_s, to_s = numbers(within, 2, "--within") if within else (0, math.inf)
     low_hz, high_hz = numbers(band, 2, "--band")
@@ -104,7 +107,7 @@ def inject(
 
 def simulate(
     machine: Literal["rotor", "drop-tower", "quadcopter", "gearmotor"],
-    out: Annotated[Path, typer.Option(help="A new .parquet file.")],
+    out: NewRecording,
     seconds: Annotated[float, typer.Option(min=1, max=86400, help="A drop-tower flight takes ten.")] = 120,
     damage: Annotated[
         Literal[RotorDamage, MachineDamage] | None, typer.Option(help=_DAMAGE_HELP, metavar="KIND")

@@ -27,7 +27,7 @@ def inspect(
     import msgspec
 
     from judder.inspection import overview
-    from judder.recordings.formats import find_recordings
+    from judder.recordings.folders import find_recordings
 
     status = ExitStatus.OK
     for path in find_recordings(file):
@@ -41,13 +41,15 @@ def inspect(
         if output == "json":
             print(msgspec.json.encode(found).decode())
         else:
-            _print_overview(path, found)
+            _print_overview(found)
     raise typer.Exit(status)
 
 
-def _print_overview(path: str, found: "Inspection") -> None:
-    print(printable(f"{path}: {found.samples} samples at {found.rate_hz:g} Hz, {found.duration_s:.1f} s"))
+def _print_overview(found: "Inspection") -> None:
+    print(printable(f"{found.source}: {found.samples} samples at {found.rate_hz:g} Hz, {found.duration_s:.1f} s"))
     print(f"unit: {found.unit or 'unknown'}; conditions: {', '.join(found.conditions) or 'none'}")
+    if found.device or found.start_time:
+        print(printable(f"device: {found.device or 'unknown'}; start: {found.start_time or 'unknown'}"))
     print(f"gaps: {found.gaps}, losing {found.missing_s:g} s")
     _print_levels(found)
     if found.velocity_band_hz:

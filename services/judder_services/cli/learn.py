@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from judder.errors import InputError
+from judder_services.cli.destinations import BundleFolder, FiguresFolder
 from judder_services.cli.options import Device, Epochs, Files, Format, Manifest, Search, Seed, WindowSamples, numbers
 from judder_services.cli.output import print_rows
 from judder_services.cli.reading import Reader, reads_recordings
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 def train(
     files: Files = None,
     *,
-    out: Annotated[Path, typer.Option(help="The folder for the bundle.")],
+    out: BundleFolder,
     manifest: Manifest = None,
     detector: Annotated[str | None, typer.Option(help="A detector other than the default.")] = None,
     parent: Annotated[Path | None, typer.Option("--from", help="Keep this bundle's network; learn a baseline.")] = None,
@@ -41,8 +42,6 @@ def train(
     """Learn a bundle from healthy recordings."""
     from judder_models.bundle import Bundle
 
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file; --out needs a folder")
     sources = reader.healthy_sources(reader.entries(files, manifest))
     parent_bundle = Bundle.load(parent) if parent else None
     zones_mm_s = _parse_zones(zones) if zones else None
@@ -97,7 +96,7 @@ def classifier(
     *,
     manifest: Annotated[Path, typer.Option(help="A CSV with path and label, and from_s, to_s.")],
     model: Annotated[Path, typer.Option(help="The bundle to give it to.")],
-    out: Annotated[Path, typer.Option(help="The folder for the new bundle.")],
+    out: BundleFolder,
     loading: Annotated[str, typer.Option(help="selective, parallel, or one axis.")] = "selective",
     window: WindowSamples = 4096,
     seed: Seed = 0,
@@ -136,7 +135,7 @@ def evaluate(
     model: Annotated[
         list[Path] | None, typer.Option(help="A bundle to test, in place of training. May be repeated.")
     ] = None,
-    out: Annotated[Path | None, typer.Option(help="A folder for figures.json and plots.")] = None,
+    out: FiguresFolder = None,
     output: Format = "table",
     seed: Seed = 0,
     epochs: Epochs = 20,

@@ -27,7 +27,6 @@ Lines = Annotated[
     Literal["table", "jsonl", "events", "readings"],
     typer.Option("--format", help="A summary; or JSON Lines of each window, of incidents and notices, or of readings."),
 ]
-Report = Annotated[Path | None, typer.Option(dir_okay=False, help="Also write an HTML report here.")]
 Files = Annotated[list[Path] | None, typer.Argument(help="Recordings, or folders of them.", show_default=False)]
 Manifest = Annotated[Path | None, typer.Option(help="A CSV with path, and group, label, from_s, to_s.")]
 Search = Annotated[int, typer.Option(min=0, help="For cycles: also try this many random architectures.")]

@@ -94,6 +94,7 @@ def drop_tower(
     from judder_models.research.papers.drop_tower import Cycles, reproduce
 
     cycles = Cycles.read(reader.entries(None, manifest), reader.open) if manifest else Cycles.simulated(flights)
+    reader.print_notes()
     schedule = Schedule(epochs=epochs, seed=seed, device=device, search_trials=search)
     with training_bar() as progress:
         tables = reproduce(cycles, schedule, strength_db=strength, progress=progress)

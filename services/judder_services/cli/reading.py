@@ -30,6 +30,7 @@ _FLAGS = (
     _Flag("scale", float, "--scale", "Units in one stored count."),
     _Flag("columns", str, "--columns", "What the columns are: t,x,y,z (_ skips one), or by name: x=NAME,..."),
     _Flag("time_unit", str, "--time-unit", "s, ms, us or ns, where the file does not say."),
+    _Flag("select", str, "--select", "Which sensor, of a file that holds several."),
     _Flag("imu", int, "--imu", "Which IMU of a flight log, from 0; the fastest by default."),
 )
 
@@ -55,12 +56,11 @@ class Reader:
     def entries(self, files: Sequence[Path] | None, manifest: Path | None) -> "list[Entry]":
         """List the recordings that a command was given, either as files and folders or in a manifest."""
         from judder.recordings import Entry, read_manifest
-        from judder.recordings.formats import find_recordings
 
         if manifest and not files:
             return read_manifest(manifest)
         if files and not manifest:
-            return [Entry(Path(found)) for path in files for found in find_recordings(str(path))]
+            return [Entry(Path(found)) for found in _recordings_among(files)]
         raise InputError("give either recordings or --manifest")
 
     def plateaus(self, entries: "Sequence[Entry]") -> "list[Segment]":
@@ -91,6 +91,24 @@ class Reader:
                     self._printed_notes.add(note)
                     say(printable(f"note: {recording.name}: {note}"))
         self._opened = []
+
+
+def _recordings_among(files: Sequence[Path]) -> list[str]:
+    """A folder with no recording gets a note, or an error if no other argument has any either."""
+    from judder.recordings.folders import find_recordings
+
+    found = []
+    errors = []
+    for path in files:
+        try:
+            found += find_recordings(str(path))
+        except InputError as error:
+            errors.append(error)
+    if not found:
+        raise errors[0]
+    for empty in errors:
+        say(printable(f"note: {empty}"))
+    return found
 
 
 def reads_recordings(command: Callable[..., None]) -> Callable[..., None]:

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from judder.errors import InputError
-from judder_services.cli.options import ArchiveUrl, Brokers, Lines, RegistryUrl, Report, Sensors, settings_of
+from judder_services.cli.destinations import Report
+from judder_services.cli.options import ArchiveUrl, Brokers, Lines, RegistryUrl, Sensors, settings_of
 from judder_services.cli.output import messages_for, print_json_lines, print_table
 from judder_services.runtime.exit_status import ExitStatus
 from judder_services.runtime.terminal import complain, say

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from judder_services.cli.options import Lines, Report, settings_of
+from judder_services.cli.destinations import Report
+from judder_services.cli.options import Lines, settings_of
 from judder_services.cli.output import messages_for, print_json_lines, print_table
 from judder_services.cli.reading import Reader, reads_recordings
 from judder_services.runtime.terminal import complain
@@ -37,7 +38,6 @@ def score(
     bundle = Bundle.load(model)
     settings = settings_of(context)
 
-    from judder.recordings.formats import find_recordings
     from judder_models.scoring.scorer import Model
     from judder_services.offline.file_scoring import FileScoring
     from judder_services.runtime.tuning import set_scoring_threads
@@ -51,7 +51,7 @@ def score(
         with_pictures=report is not None,
     )
     for file_or_folder in files:
-        for path in find_recordings(file_or_folder):
+        for path in scoring.find(file_or_folder):
             scoring.score(path)
             reader.print_notes()
     _print_conclusions(scoring.recordings, output)

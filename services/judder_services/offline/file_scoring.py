@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from judder.errors import InputError
 from judder.messages.frames import Frame
 from judder.recordings import Recording
+from judder.recordings.file_errors import text_of_path
+from judder.recordings.folders import find_recordings
 from judder_models.scoring.scorer import Model, Scored, score_frames
 from judder_services.reports.report_data import ReportData
 from judder_services.runtime.exit_status import ExitStatus
@@ -23,17 +25,24 @@ class FileScoring:
     recordings: list[ReportData] = field(default_factory=list)  # those that have a conclusion
     problems: list[str] = field(default_factory=list)  # why each file could not be read
 
+    def find(self, file_or_folder: str) -> list[str]:
+        """Return the files that an argument stands for. A folder with none is added to `problems`."""
+        try:
+            return find_recordings(file_or_folder)
+        except InputError as error:
+            self._add_problem(error)
+            return []
+
     def score(self, path: str) -> None:
         """Score one file, and add it to `recordings`, to `problems` or to both."""
-        data = ReportData(path, self.model, with_pictures=self.with_pictures)
+        data = ReportData(text_of_path(path), self.model, with_pictures=self.with_pictures)
         try:
             recording = self.open_recording(path)
             for scored in score_frames(_noted(recording, data), self.model):
                 data.add_scored(scored)
                 self.on_batch(scored, recording)
         except InputError as error:
-            self.problems.append(str(error))
-            self.on_error(error)
+            self._add_problem(error)
             if not data.summary.incidents:  # an alarm stands, even if the rest of its file is torn
                 return
         self.recordings.append(data)
@@ -46,6 +55,10 @@ class FileScoring:
         if self.problems:
             return ExitStatus.BAD_INPUT
         return ExitStatus.OK if words == {"fine"} else ExitStatus.NEEDS_A_LOOK
+
+    def _add_problem(self, error: InputError) -> None:
+        self.problems.append(str(error))
+        self.on_error(error)
 
 
 def _noted(recording: Recording, data: ReportData) -> Iterator[Frame]:

@@ -34,6 +34,11 @@ def read_unbroken(recording: Recording) -> Frame:
     return frame
 
 
+def table_path_of(path: Path) -> Path:
+    """Return where the table of a recording's anomalies goes."""
+    return path.with_suffix(".anomalies.csv")
+
+
 def write_injected(frame: Frame, path: Path, injection: Injection, *, seed: int) -> Path:
     """Write the frame with anomalies at random times as a new recording, and return the path of their table.
 
@@ -46,6 +51,6 @@ def write_injected(frame: Frame, path: Path, injection: Injection, *, seed: int)
     anomalies = place(rng, within_s, band_hz, injection.length_s, injection.strength_db, injection.count)
     write_recording(path, [inject(frame, anomalies, rng)])
 
-    table_path = path.with_suffix(".anomalies.csv")
+    table_path = table_path_of(path)
     save_table(table_path, [{"path": path.name, "label": "injected", **asdict(anomaly)} for anomaly in anomalies])
     return table_path

@@ -12,6 +12,7 @@ from judder.units import NS_PER_S
 from judder_models.research.augmentation import Segment, by_severity, lay_end_to_end
 from judder_services.offline.csv_tables import save_table
 
+_TABLE_ENDING = ".segments.csv"
 _SEVERITY_DECIMALS = 4  # of m/s², which keeps the table short to read
 
 
@@ -44,7 +45,17 @@ def write_ordered(segments: Sequence[Segment], path: Path, *, separate_axes: boo
         yield _write(segments, path, axis=None)
         return
     for axis, name in enumerate(segments[0].axes):
-        yield _write(segments, path.with_stem(f"{path.stem}-{name}"), axis=axis)
+        yield _write(segments, _path_of_axis(path, name), axis=axis)
+
+
+def paths_written(path: Path, *, separate_axes: bool) -> list[Path]:
+    """Return every file that `write_ordered` may write."""
+    recordings = [_path_of_axis(path, axis) for axis in "xyz"] if separate_axes else [path]
+    return recordings + [recording.with_suffix(_TABLE_ENDING) for recording in recordings]
+
+
+def _path_of_axis(path: Path, axis: str) -> Path:
+    return path.with_stem(f"{path.stem}-{axis}")
 
 
 def _write(segments: Sequence[Segment], path: Path, *, axis: int | None) -> OrderedRecording:
@@ -66,7 +77,7 @@ def _write(segments: Sequence[Segment], path: Path, *, axis: int | None) -> Orde
         )
         for segment, frame in zip(ordered, frames, strict=True)
     ]
-    table_path = path.with_suffix(".segments.csv")
+    table_path = path.with_suffix(_TABLE_ENDING)
     save_table(table_path, [row._asdict() for row in rows])
     return OrderedRecording(path, table_path, segment_count=len(rows), duration_s=rows[-1].to_s)
 

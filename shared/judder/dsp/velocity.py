@@ -46,13 +46,16 @@ def span_needed_s(shaft_hz: float | None) -> float:
     return _SPANS_S[-1]
 
 
-def velocity_band(bin_hz: float, top_hz: float, shaft_hz: float | None = None) -> Band | None:
+def velocity_band(
+    bin_hz: float, top_hz: float, shaft_hz: float | None = None, *, low_pass_hz: float | None = None
+) -> Band | None:
     """Return the part of the standard's band that a spectrum can measure, to 0.1 Hz, or None if there is none.
 
-    `bin_hz` is the spectrum's resolution, and `top_hz` its highest frequency.
+    `bin_hz` is the spectrum's resolution, and `top_hz` its highest frequency. The band also ends at the cut-off of
+    any filter that the samples have been through.
     """
     low_hz = max(lowest_vibration_hz(shaft_hz), _LOWEST_BIN * bin_hz)
-    high_hz = min(_HIGHEST_HZ, top_hz)
+    high_hz = min(_HIGHEST_HZ, top_hz, low_pass_hz if low_pass_hz and low_pass_hz > 0 else top_hz)
     if low_hz < high_hz:
         return round(low_hz, 1), round(high_hz, 1)
     return None

@@ -1,6 +1,7 @@
 """What a recording holds, with no model. It needs no compiled kernel, so it answers at once."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable
 from itertools import chain, islice
 from typing import NamedTuple
@@ -13,7 +14,10 @@ from judder.dsp.spectra import line_spectrum, peak_offset
 from judder.dsp.velocity import span_needed_s, velocity_band, velocity_rms
 from judder.errors import InputError
 from judder.inspection.levels import LevelMeter
+from judder.messages.checks import is_unix_time
+from judder.messages.conditions import LOW_PASS
 from judder.messages.frames import Frame
+from judder.moments import format_moment
 from judder.recordings import Recording
 from judder.units import LARGEST_VALUE, NS_PER_S
 from judder.windowing.lane import RawWindow
@@ -51,6 +55,9 @@ class Inspection(msgspec.Struct):
     gaps: int
     missing_s: float
     conditions: list[str]
+    device: str | None  # the id of the aircraft or the logger, if the file has one
+    start_time: str | None  # of the first sample, in ISO 8601, if the file has dates or a GPS fix
+    low_pass_hz: float | None  # the cut-off of a filter in the firmware, above which all figures read too low
     mean: list[float]
     rms: list[float]
     peak: list[float]
@@ -110,16 +117,18 @@ def inspect(recording: Recording) -> Inspection:
     frames = iter(recording)
     first_frames = list(islice(frames, _PROFILE_FRAMES))
     level_meters = [LevelMeter() for _ in recording.axes]
-    spectrum_meter = _SpectrumMeter(_resolving_profile(first_frames))
+    profile = _resolving_profile(first_frames)
+    spectrum_meters: dict[float, _SpectrumMeter] = defaultdict(lambda: _SpectrumMeter(profile))  # by sample rate
     for frame in chain(first_frames, frames):
         for meter, samples in zip(level_meters, frame.samples, strict=True):
             meter.add(samples)
-        spectrum_meter.add(frame)
+        spectrum_meters[frame.rate_hz].add(frame)
     last_frame = frame  # a recording has at least one
 
     levels = [meter.levels() for meter in level_meters]
-    spectrum = spectrum_meter.spectrum(recording.rate_hz)
-    velocity = _velocity(spectrum, recording.rate_hz) if spectrum and recording.unit else None
+    low_pass_hz = float(np.max(last_frame.conditions[LOW_PASS])) if LOW_PASS in last_frame.conditions else None
+    spectrum = spectrum_meters[recording.rate_hz].spectrum(recording.rate_hz)
+    velocity = _velocity(spectrum, recording.rate_hz, low_pass_hz) if spectrum and recording.unit else None
     notes = list(dict.fromkeys(recording.notes))
     if spectrum is None:
         notes.append("no stretch is long and even enough to tell frequencies from")
@@ -133,7 +142,10 @@ def inspect(recording: Recording) -> Inspection:
         unit=recording.unit,
         gaps=recording.gaps,
         missing_s=round(recording.missing_s, _TIME_DECIMALS),
-        conditions=list(last_frame.conditions),
+        conditions=[name for name in last_frame.conditions if name != LOW_PASS],
+        device=recording.device_id,
+        start_time=format_moment(recording.origin_ns) if is_unix_time(recording.origin_ns) else None,
+        low_pass_hz=low_pass_hz,
         mean=_all_rounded(axis.mean for axis in levels),
         rms=_all_rounded(axis.rms for axis in levels),
         peak=_all_rounded(axis.peak for axis in levels),
@@ -168,9 +180,9 @@ def _is_sound(raw: RawWindow) -> bool:
     return bool(np.abs(raw.samples).max() < LARGEST_VALUE)
 
 
-def _velocity(spectrum: _Spectrum, rate_hz: float) -> _Velocity | None:
+def _velocity(spectrum: _Spectrum, rate_hz: float, low_pass_hz: float | None) -> _Velocity | None:
     """Return the velocity of a spectrum in m/s², or None if it covers no part of the standard's band."""
-    band_hz = velocity_band(spectrum.bin_hz, rate_hz / 2, spectrum.shaft_hz)
+    band_hz = velocity_band(spectrum.bin_hz, rate_hz / 2, spectrum.shaft_hz, low_pass_hz=low_pass_hz)
     if band_hz is None:
         return None
     return _Velocity(_all_rounded(velocity_rms(spectrum.amplitudes, spectrum.bin_hz, band_hz)), band_hz)

@@ -19,9 +19,14 @@ def check_name(name: str, what: str = "sensor id") -> str:
     return name
 
 
+def is_unix_time(time_ns: int) -> bool:
+    """Say whether a time can be Unix nanoseconds."""
+    return _EARLIEST_NS <= time_ns < _LATEST_NS
+
+
 def check_start(start_ns: int) -> int:
     """Return the time if it can be Unix nanoseconds, or raise an `InputError`."""
-    if not _EARLIEST_NS <= start_ns < _LATEST_NS:
+    if not is_unix_time(start_ns):
         raise InputError(
             f"timestamp start_ns={start_ns} is not Unix time in nanoseconds between the years 2000 and 2100"
         )

@@ -11,7 +11,6 @@ from judder.window_figures import Level as Level
 from judder.window_figures import Vibration as Vibration
 
 VERSION = 2  # `windowing.features_v1` reads version 1
-DRIVES = ("rpm", "throttle")  # the conditions that say how fast a machine is told to run, the more exact first
 SCALOGRAM_STEPS = 32  # a stored scalogram counts in 1/32 of log(1 + |CWT|), about 0.27 dB
 # Late data is older than the sensor's present, and only adds to its history. Doubtful data is older too, but seems to
 # be live: it can open an incident, and cannot close one.

@@ -18,7 +18,7 @@ from judder.moments import Span
 from judder.units import LARGEST_VALUE
 
 MAX_FRAME_BYTES = 1_000_000  # fits a Kafka broker's default limit of 1 MiB
-MAX_CONDITIONS = 8  # each is a row in a sensor's state and a column in the archive
+MAX_CONDITIONS = 32  # room for the command and the speed of twelve motors; each is a row in a sensor's state
 _COUNTER_LIMIT = 2**62  # leaves room in an int64 for the samples that follow
 _ROUNDING_SAMPLES = 1e-3  # a sample's time is rounded to nanoseconds, which must not move it out of a span
 _RETIREMENT_BYTES = 100  # a request to retire is shorter than this, so a longer message is not decoded twice

@@ -2,13 +2,12 @@
 
 `Recording` takes a file through these steps:
 
-| Step | Modules |
+| Step | Where |
 |---|---|
-| The file becomes a `table` of named columns. | `formats`; for text also `dialect`, `header`, `cells`, `blocks` |
-| Each column gets a role, and its unit is converted. | `channels`, `columns`, `column_names`, `times`, `units` |
-| Rows that were logged twice are dropped. | `repeats` |
-| The timestamps give the sample period. | `grid_search`, `grid_spectrum`, `grid`, `rough_period`, `steps` |
-| The rows are cut at each gap, and numbered. | `breaks`, `clock` |
+| The file becomes a `table` of named columns. | `formats`, with the help of `text`, `flight` and `waveforms` |
+| One sensor is picked, and its columns get their roles. | `columns` |
+| The columns become numbers in m/s² and nanoseconds. | `channels`, `scales`, `times`, `units` |
+| The timestamps become an even rate and a sample counter. | `timing` |
 
 `manifest` reads lists of recordings, and `writing` writes recordings and tables.
 """

@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -12,14 +13,17 @@ from typing import NamedTuple
 from judder.errors import InputError
 from judder.messages.frames import Frame
 from judder.moments import Span
-from judder.recordings import cells
-from judder.recordings.file_errors import named_error
+from judder.recordings.file_errors import named_error, text_of_path
+from judder.recordings.text import cells
 from judder.units import NS_PER_S
 
 # The letters of each heading, in lower case, with the field that it fills. So "From (s)" is from_s.
 _FIELDS = {"path": "path", "group": "group", "label": "label", "froms": "from_s", "tos": "to_s"}
 _SEPARATORS = tuple(separator for separator in cells.SEPARATORS if separator != " ")  # paths and labels hold spaces
 _HEALTHY_LABELS = ("healthy", "normal", "ok", "good", "baseline", "0")
+_TOTAL = re.compile(
+    r"(?i)((grand|sub)[ -]?)?(totals?|totale|totaal|sum|summe|gesamt|suma|count|average|mean|合計|合计)( [^.]*|:[^.]*)?"
+)
 _LONGEST_SPAN_S = 1e9  # stands in for an open end: about 32 years, which 64 bits of nanoseconds still hold
 
 
@@ -74,7 +78,7 @@ def read_manifest(path: Path) -> list[Entry]:
         lines = io.StringIO(text, newline=None).readlines()
         entries = list(_entries(lines, path.parent))
     except (OSError, InputError, csv.Error) as error:
-        raise named_error(str(path), error) from error
+        raise named_error(text_of_path(path), error) from error
     if not entries:
         raise InputError(f"{path}: the manifest lists no recordings")
     return entries
@@ -108,11 +112,18 @@ def _entries(lines: list[str], folder: Path) -> Iterator[Entry]:
         is_header_again = given.get("path", "").casefold() == "path"
         if not given or row[0].startswith("#") or is_header_again:
             continue
+        if _is_total(row) and not (folder / given.get("path", "")).is_file():
+            continue
         if "path" not in given:
             raise InputError(f"line {line} has no path")
         if any(row[len(header.fields) :]):
             raise InputError(f"line {line} has more cells than the header")
         yield _entry(given, folder, line)
+
+
+def _is_total(row: list[str]) -> bool:
+    """Say whether a row is one that a spreadsheet's user has added to sum up the others."""
+    return bool(_TOTAL.fullmatch(next(filter(None, row))))
 
 
 def _entry(given: dict[str, str], folder: Path, line: int) -> Entry:

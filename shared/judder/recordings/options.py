@@ -12,11 +12,12 @@ from judder.recordings.units import ACCELERATION_UNITS_MS2, TIME_UNITS_NS, canon
 class ReadOptions:
     """Each option settles what a file leaves open, and None leaves it to the file. A bad one raises an `InputError`."""
 
-    rate_hz: float | None = None  # for a file with no time column; otherwise it must agree with the timestamps
+    rate_hz: float | None = None  # where the file leaves it open; otherwise it must agree with the timestamps
     unit: str | None = None  # of acceleration, in place of any that the file states
     scale: float = 1.0  # the number of `unit`s in one stored count
     columns: str | None = None  # roles in order, as in "t,x,y,z", or names, as in "x=NAME"
     time_unit: str | None = None  # of the time column, in place of any that the file states
+    select: str | None = None  # the name, or a part of the name, of one sensor in a file that holds several
     imu: int | None = None  # of a flight log, from 0
 
     def __post_init__(self) -> None:

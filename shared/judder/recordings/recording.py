@@ -1,13 +1,13 @@
 """A file, read as the frames that its sensor would have sent.
 
-The file's format gives a `Table`. `Channels` picks the columns and converts their units. A `Clock` turns the
+The file's format gives a `Table`. `Channels` picks the columns and converts their units. A `Timeline` turns the
 timestamps, if there are any, into an even rate and a sample counter.
 """
 
 import csv
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain
+from itertools import pairwise
 from os import PathLike
 from pathlib import Path
 
@@ -17,13 +17,13 @@ import pyarrow as pa
 from judder.errors import InputError
 from judder.messages.checks import MIN_RATE_HZ, check_rate
 from judder.messages.frames import Frame, span_ns
-from judder.recordings.breaks import TimedRows
 from judder.recordings.channels import Channels
-from judder.recordings.clock import LEARNING_ROWS, Clock, Piece
-from judder.recordings.file_errors import named_error
+from judder.recordings.file_errors import named_error, text_of_path
 from judder.recordings.formats import open_table
 from judder.recordings.options import ReadOptions
-from judder.recordings.repeats import without_repeats
+from judder.recordings.timing.clock import Piece
+from judder.recordings.timing.period import Stamping
+from judder.recordings.timing.timeline import Timeline
 
 _SENSOR = "file"  # the sensor id of every frame
 _SLOW_RATE_HZ = 90  # the advice is 100 Hz, and a sensor that is set to that may run a little slow
@@ -40,13 +40,14 @@ class Recording:
     Every error is an `InputError` that starts with the file's name.
 
     Known at once:
-        name: The path as it was given.
+        name: The path as it was given, with escapes for any bytes of it that are not text.
         axes: The letters of the axes, in the order of the frames' samples.
         unit: "m/s2", or None if no unit is stated and the values are left as they are.
+        device_id: That of the aircraft or the logger, if the file has one.
 
     Known from the first frame on:
-        rate_hz: The sample rate.
-        origin_ns: The time of the first sample.
+        rate_hz: The sample rate. If it changes, this is in the end the rate of the most samples.
+        origin_ns: The time of the first sample. It is Unix time if the file has dates, or a GPS fix.
 
     Known after the last frame:
         rows: The number of samples on each axis.
@@ -56,7 +57,7 @@ class Recording:
     """
 
     def __init__(self, path: str | PathLike[str], options: ReadOptions | None = None) -> None:
-        self.name = str(path)
+        self.name = text_of_path(path)
         self._options = options or ReadOptions()
         with self._naming_the_file():
             if not Path(path).stat().st_size:
@@ -66,6 +67,7 @@ class Recording:
 
         self.axes = self._channels.axes
         self.unit = "m/s2" if self._channels.has_known_units else None
+        self.device_id = self._table.device_id
         self.rate_hz = 0.0
         self.origin_ns = 0
         self.rows = 0
@@ -82,6 +84,7 @@ class Recording:
             for piece in pieces:
                 if not self.rows:
                     self.origin_ns = piece.start_ns
+                    self.rate_hz = piece.rate_hz
                 self.rows += piece.rows.shape[1]
                 yield self._frame(piece)
             if not self.rows:
@@ -100,7 +103,7 @@ class Recording:
             sensor=_SENSOR,
             start_ns=piece.start_ns,
             first_sample=piece.first_sample,
-            rate_hz=self.rate_hz,
+            rate_hz=piece.rate_hz,
             axes=self.axes,
             samples=piece.rows[:axis_count],
             conditions=dict(zip(self._channels.conditions, piece.rows[axis_count:], strict=True)),
@@ -108,40 +111,52 @@ class Recording:
 
     @property
     def _stated_rate_hz(self) -> float | None:
-        return self._options.rate_hz or self._table.rate_hz
+        return self._options.rate_hz or self._channels.file_rate_hz
 
     def _even_pieces(self) -> Iterator[Piece]:
         """Yield the rows of a file with no time column, from time 0 at the stated rate."""
-        rate_hz = self._stated_rate_hz
-        if not rate_hz:
+        if not self._stated_rate_hz:
             raise InputError("there is no time column; give the sample rate with --rate, or name one with --columns")
-        self.rate_hz = check_rate(float(rate_hz))
-        if self._table.rate_hz and self._table.rate_hz != rate_hz:
-            self.notes.append(f"the file says {self._table.rate_hz:g} Hz, and is read at {rate_hz:g} Hz as told")
+        rate_hz = check_rate(float(self._stated_rate_hz))
+        file_hz = self._channels.file_rate_hz
+        if file_hz and file_hz != rate_hz:
+            self.notes.append(f"the file says {file_hz:g} Hz, and is read at {rate_hz:g} Hz as told")
 
-        first_sample = 0
-        for block in self._channels.blocks():
-            yield Piece(span_ns(first_sample, rate_hz), first_sample, block.rows)
-            first_sample += block.rows.shape[1]
+        gaps = 0
+        counter = 0
+        for losses, rows in self._channels.counted_blocks():
+            starts = [] if losses is None else np.flatnonzero(losses).tolist()
+            for start, stop in pairwise(sorted({0, *starts, rows.shape[1]})):
+                if losses is not None and losses[start] and self.rows:
+                    gaps += 1
+                    counter += int(losses[start])
+                yield Piece(span_ns(counter, rate_hz), counter, rate_hz, rows[:, start:stop])
+                counter += stop - start
+        self.gaps = gaps
+        self.missing_s = (counter - self.rows) / rate_hz
 
     def _timed_pieces(self) -> Iterator[Piece]:
         """Yield the rows of a file with a time column, at the rate that its timestamps give."""
-        blocks = map(without_repeats, self._channels.blocks())
-        first_blocks = _take_rows(blocks, LEARNING_ROWS)
-        if not first_blocks:
-            return
-        clock = Clock(np.concatenate([block.times_ns for block in first_blocks]))
-        self._adopt_rate(clock.rate_hz)
-        yield from clock.pieces(chain(first_blocks, blocks))
-        self._count_gaps(clock)
+        stamping = Stamping(self._stated_rate_hz, self._table.has_batches, self._table.has_sample_times)
+        timeline = Timeline(stamping, axis_count=len(self.axes), notes=self.notes)
+        checked_hz = None
+        for piece in timeline.pieces(self._channels.timed_blocks()):
+            if piece.rate_hz != checked_hz:
+                self._check_range(piece.rate_hz)
+                if checked_hz is None:
+                    self._check_against_stated(piece.rate_hz)
+                checked_hz = piece.rate_hz
+            yield piece
+        if self.rows:
+            self._take_figures(timeline)
 
-    def _adopt_rate(self, timed_hz: float) -> None:
-        """Take the timestamps' rate, unless it is out of range or far from the stated one."""
+    def _check_range(self, timed_hz: float) -> None:
         if timed_hz < MIN_RATE_HZ:
             advice = self._table.advice
             raise InputError(f"the timestamps give {timed_hz:g} Hz, too slow; check --time-unit, or {advice}")
-        self.rate_hz = check_rate(timed_hz)
+        check_rate(timed_hz)
 
+    def _check_against_stated(self, timed_hz: float) -> None:
         stated_hz = self._stated_rate_hz
         if not stated_hz:
             return
@@ -152,19 +167,20 @@ class Recording:
         if rate_error > _NOTED_RATE_ERROR:
             self.notes.append(f"{conflict}, which is used")
 
-    def _count_gaps(self, clock: Clock) -> None:
-        """Take the figures of a clock that has seen the whole file."""
-        self.missing_s = clock.missing_s
-        self.gaps = clock.gaps
-        if clock.single_losses < self.rows / _ROWS_PER_RARE_LOSS:
-            self.gaps -= clock.single_losses
+    def _take_figures(self, timeline: Timeline) -> None:
+        """Take the figures of a timeline that has seen the whole file."""
+        ((self.rate_hz, _),) = timeline.rows_by_rate_hz.most_common(1)
+        self.missing_s = timeline.missing_s
+        self.gaps = timeline.gaps
+        if timeline.single_losses < self.rows / _ROWS_PER_RARE_LOSS:
+            self.gaps -= timeline.single_losses
 
-        loses_much = clock.missing_s > _UNEVEN_MISSING_SHARE * self.rows / self.rate_hz
-        has_short_runs = clock.gaps * _UNEVEN_ROWS_PER_GAP > self.rows
+        sampled_s = sum(rows / rate_hz for rate_hz, rows in timeline.rows_by_rate_hz.items())
+        loses_much = timeline.missing_s > _UNEVEN_MISSING_SHARE * sampled_s
+        has_short_runs = timeline.gaps * _UNEVEN_ROWS_PER_GAP > self.rows
         if loses_much and has_short_runs:
-            sampled_s = self.rows / self.rate_hz
-            missing_share = clock.missing_s / (clock.missing_s + sampled_s)
-            self.notes.append(f"the sampling is uneven: {clock.gaps} gaps lose {missing_share:.0%} of the time")
+            missing_share = timeline.missing_s / (timeline.missing_s + sampled_s)
+            self.notes.append(f"the sampling is uneven: {timeline.gaps} gaps lose {missing_share:.0%} of the time")
 
     @contextmanager
     def _naming_the_file(self) -> Iterator[None]:
@@ -172,15 +188,3 @@ class Recording:
             yield
         except (InputError, OSError, EOFError, UnicodeError, csv.Error, pa.ArrowException) as error:
             raise named_error(self.name, error) from error
-
-
-def _take_rows(blocks: Iterator[TimedRows], rows: int) -> list[TimedRows]:
-    """Take blocks from the iterator until they hold this many rows, or it ends."""
-    taken = []
-    taken_rows = 0
-    for block in blocks:
-        taken.append(block)
-        taken_rows += len(block.times_ns)
-        if taken_rows >= rows:
-            break
-    return taken

@@ -1,54 +1,61 @@
 """What every file format is reduced to."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TypeAlias
 
 import pyarrow as pa
 
 from judder.arrays import Array
-from judder.errors import InputError
 
 BLOCK_ROWS = 1 << 16  # that a reader yields at once; larger blocks cost less time for each row, and more memory
+HEAD_ROWS = 400  # that are examined before a table is read; more would show more, and cost time for every file
 _DEFAULT_ADVICE = "sample at 100 Hz or more"
 
 ColumnBlock: TypeAlias = Sequence[pa.Array | Array]  # the same rows of several columns, each as `(n,)` values
 
 
+@dataclass(frozen=True)
+class Heading:
+    """What a file says of one column."""
+
+    name: str  # as written, so it may hold a unit; empty where the file has no header
+    _: KW_ONLY
+    unit: str | None = None  # where the format keeps it apart from the name
+    meaning: str | None = None  # stands in for the name when roles are given, as "time" does for a matrix' column
+    group: str = ""  # axes in different groups belong to different sensors
+    rate_hz: float | None = None  # where the format states one
+    is_signal: bool = False  # it may be acceleration, although its name does not say so
+
+
 @dataclass
 class Table:
-    """The named columns of a file, before any has a role.
+    """The columns of a file, before any has a role.
 
-    `read` takes the numbers of columns, and yields those columns block by block from the file's start. It may be called
-    again, and may add to `notes` as it goes.
+    `read` takes the numbers of columns, of which the first is an axis, and yields those columns block by block from the
+    file's start. It may be called again, and may add to `notes` as it goes.
     """
 
-    names: list[str]  # with their units, as a header would give them; empty where the file has no header
+    headings: list[Heading]
     read: Callable[[Sequence[int]], Iterator[ColumnBlock]]
     _: KW_ONLY
-    rate_hz: float | None = None  # where the format states one
-    unit: str | None = None  # for axes whose names give none
+    head: Callable[[], Sequence[pa.Array]] | None = None  # the first rows of all columns, if they share their rows
+    unit: str | None = None  # for axes whose headings give none; the format vouches for it
+    has_batches: bool = False  # each message holds several samples, whose rows all have the message's time
+    has_sample_times: bool = False  # the stamps say when each row was sampled, so a pause in them is a true one
+    losses_column: int | None = None  # past the headings: for each row, the samples that were lost just before it
+    has_used_select: bool = False  # --select has picked this table among several in the file
+    device_id: str | None = None  # of the aircraft or the logger
     notes: list[str] = field(default_factory=list)  # for the user: what was inferred or left out
     advice: str = _DEFAULT_ADVICE  # for the user, if the recording is too slow
 
-    @classmethod
-    def from_columns(
-        cls,
-        columns: dict[str, Array],
-        *,
-        rate_hz: float | None = None,
-        unit: str | None = None,
-        advice: str = _DEFAULT_ADVICE,
-    ) -> "Table":
-        """Wrap the `(n,)` columns of a file that was read whole. Only those that are read must be of one length."""
-        arrays = list(columns.values())
 
-        def read(indices: Sequence[int]) -> Iterator[ColumnBlock]:
-            chosen = [arrays[index] for index in indices]
-            length = len(chosen[0])
-            if any(len(array) != length for array in chosen):
-                raise InputError("the chosen columns differ in length")
-            for start in range(0, length, BLOCK_ROWS):
-                yield [array[start : start + BLOCK_ROWS] for array in chosen]
+def headings_of(names: Iterable[str]) -> list[Heading]:
+    """Return the headings of a table that says nothing of its columns but their names."""
+    return [Heading(name) for name in names]
 
-        return cls(list(columns), read, rate_hz=rate_hz, unit=unit, advice=advice)
+
+def row_slices(rows: int) -> Iterator[slice]:
+    """Yield the slices that cut this many rows into blocks."""
+    for start in range(0, rows, BLOCK_ROWS):
+        yield slice(start, min(start + BLOCK_ROWS, rows))

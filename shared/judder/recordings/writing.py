@@ -25,7 +25,7 @@ def write_recording(path: Path, frames: Iterable[Frame]) -> None:
     tables = map(_frame_table, frames)
     first_table = next(tables)
     try:
-        with pq.ParquetWriter(path, first_table.schema, compression="zstd") as writer:
+        with path.open("xb") as file, pq.ParquetWriter(file, first_table.schema, compression="zstd") as writer:
             writer.write_table(first_table)
             for table in tables:
                 writer.write_table(table)

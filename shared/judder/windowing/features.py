@@ -18,6 +18,7 @@ from judder.dsp.levels import measure_levels
 from judder.dsp.spectra import hann, line_spectrum, octave_rms
 from judder.dsp.velocity import lowest_vibration_hz, span_needed_s, velocity_band, velocity_rms
 from judder.dsp.vibration import measure_vibration, without_motion
+from judder.messages.conditions import LOW_PASS
 from judder.messages.features import SCALOGRAM_STEPS, Features, Spectrum
 from judder.messages.frames import Frame
 from judder.window_figures import Level, Vibration
@@ -203,7 +204,8 @@ def _add_velocity(item: Features, shaft_hz: float | None) -> None:
     spectrum = item.finest_spectrum
     if spectrum is None:
         return
-    item.velocity_band_hz = velocity_band(spectrum.bin_hz, spectrum.top_hz, shaft_hz)
+    low_pass_hz = item.window.conditions.get(LOW_PASS)
+    item.velocity_band_hz = velocity_band(spectrum.bin_hz, spectrum.top_hz, shaft_hz, low_pass_hz=low_pass_hz)
     if item.velocity_band_hz:
         item.levels[:, Level.VELOCITY_RMS] = velocity_rms(spectrum.amplitudes, spectrum.bin_hz, item.velocity_band_hz)
 

@@ -12,7 +12,9 @@ from judder.errors import InputError, TooLittleDataError
 from judder.messages.frames import Frame
 from judder.units import LARGEST_VALUE, MINUTE_S
 from judder.windowing.profile import MIN_WINDOW_SAMPLES, Profile
+from judder.windowing.stretch import RATE_TOLERANCE
 
+_LEAST_ADAPTED_SHARE = 0.75  # of a rate; a slower sensor sees too different a band to share a network
 _UNUSED_SHARE = 0.1  # of the recorded time, which may lie in stretches too short for a window
 _WINDOW_STEP_SAMPLES = 8  # a window is a multiple of this, since its level is also measured in eighths
 _CONTRAST = 64  # the scalogram's unit lies 36 dB under the usual RMS, so that the floor between the lines shows
@@ -40,7 +42,7 @@ def derive_profile(frames: Iterable[Frame], *, window_samples: int | None = None
     if not survey.common_axes:
         raise InputError("the training recordings have no axis in common")
 
-    rate_hz = float(f"{survey.slowest_rate_hz:.4g}")  # measured rates differ in their last digits
+    rate_hz = _rounded_rate(survey.slowest_rate_hz)
     usual = Profile.for_rate(rate_hz, "".join(sorted(survey.common_axes)))
     samples = min(window_samples or usual.window_samples, _longest_window_samples(survey))
     usual_rms_ms2 = 2.0 ** _weighted_quantile(survey.samples_by_rms_octave, 0.5)
@@ -51,6 +53,23 @@ def derive_profile(frames: Iterable[Frame], *, window_samples: int | None = None
         reference_ms2=usual_rms_ms2 / _CONTRAST,
         shaft_hz=_weighted_quantile(survey.samples_by_shaft_hz, 0.5) if survey.samples_by_shaft_hz else None,
     )
+
+
+def adapt_profile(profile: Profile, frames: Iterable[Frame]) -> Profile:
+    """Lower a profile's rate to that of the slowest frame, if it is a little slower, as PX4's 200 Hz is to its 222 Hz.
+
+    A scalogram's rows lie at shares of the rate, so a network that was trained at the one serves at the other.
+    """
+    least_hz = _LEAST_ADAPTED_SHARE * profile.rate_hz
+    rate_hz = min((frame.rate_hz for frame in frames if frame.rate_hz >= least_hz), default=profile.rate_hz)
+    if profile.cycle or rate_hz >= (1 - RATE_TOLERANCE) * profile.rate_hz:
+        return profile
+    return replace(profile, rate_hz=_rounded_rate(rate_hz))
+
+
+def _rounded_rate(rate_hz: float) -> float:
+    """Measured rates differ in their last digits."""
+    return float(f"{rate_hz:.4g}")
 
 
 def _survey(frames: Iterable[Frame]) -> _Survey:

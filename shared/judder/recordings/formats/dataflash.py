@@ -1,116 +1,100 @@
-"""ArduPilot DataFlash: the messages IMU and ACC, and the batch sampler, whose batches become bursts."""
+"""ArduPilot DataFlash, binary or as text: the messages IMU and ACC, and the batch sampler, whose batches are bursts."""
 
 import io
 import re
-from array import array
-from collections import defaultdict
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
-from typing import NamedTuple
 
-import numpy as np
-from pymavlink.DFReader import DFMessage, DFReader_binary
+from pymavlink.DFReader import DFReader_binary, DFReader_text
 
-from judder.arrays import Array
 from judder.errors import InputError
-from judder.recordings.flight_log import US_PER_S, Stream, Throttle, table_of_fastest, throttle_from_pwm
+from judder.recordings.flight.ardupilot_messages import BATCH_SAMPLER, Messages, StreamKey
+from judder.recordings.flight.ardupilot_motors import ardupilot_conditions
+from judder.recordings.flight.log import FlightLog, LowPass, Stream
 from judder.recordings.options import ReadOptions
 from judder.recordings.table import Table
 
-_MESSAGE_MARK = b"\xa3\x95"  # starts every message
+_MESSAGE_MARK = b"\xa3\x95"  # starts every binary message
+_TEXT_MARK = b"FMT,"
 _MARK_SEARCH_BYTES = 1024  # more than any message's length, so a log with a damaged start is still recognised
-_ADVICE = "set INS_LOG_BAT_MASK to 1 for the batch sampler, or bit 19 of LOG_BITMASK (raw IMU)"
+_ADVICE = "set INS_LOG_BAT_MASK to 1 and INS_LOG_BAT_OPT to 0 for the batch sampler, or bit 19 of LOG_BITMASK (raw IMU)"
+_BOARD_TEXT = re.compile(r"\S+ (?P<serial>[0-9A-F]{8} [0-9A-F]{8} [0-9A-F]{8})")  # its kind, and its chip's own id
 
-# Older logs number the message from 1, as in IMU2. Newer ones have the field I, which counts from 0.
-_SAMPLE_MESSAGE = re.compile(r"(?P<name>IMU|ACC)(?P<number>\d?)")
-_BATCH_HEADER = "ISBH"
-_BATCH_DATA = "ISBD"
-_CONTROL_TUNING = "CTUN"  # a copter's has the throttle output, ThO
-_SERVO_OUTPUTS = "RCOU"
-_OTHER_MESSAGES = (_BATCH_HEADER, _BATCH_DATA, _CONTROL_TUNING, _SERVO_OUTPUTS)
-_ACCELEROMETER_BATCH = 0  # the type in a batch's header; 1 is a gyroscope
+_FILTER_PARAMETERS = ("INS_ACCEL_FILTER", "INS_MPU6K_FILTER")  # the second is from before 2015
+_DEFAULT_CUTOFF_HZ = 20.0
+_ACCELEROMETER_IDS = ("INS_ACC_ID", "INS_ACC2_ID", "INS_ACC3_ID", "INS4_ACC_ID", "INS5_ACC_ID")
+# Bits of INS_LOG_BAT_OPT.
+_AFTER_THE_FILTER = 1 << 1
+_BEFORE_AND_AFTER = 1 << 2
 
 
 def open_table(path: Path, options: ReadOptions) -> Table:
-    """Read the whole log, and return its fastest accelerometer, or that of `options.imu`, with the throttle."""
+    """Read the whole log, and return its best accelerometer, or that of `options.imu`, with the motors' conditions."""
+    messages = _read_messages(path)
+    serials = [match["serial"] for match in map(_BOARD_TEXT.fullmatch, messages.texts) if match]
+    flight = FlightLog(
+        streams=[_stream(key, messages) for key in messages.samples],
+        conditions=ardupilot_conditions(messages),
+        aircraft_id=serials[0].replace(" ", "") if serials else None,
+        boot_unix_us=messages.boot_unix_us,
+        advice=_ADVICE,
+    )
+    return flight.as_table(options.imu)
+
+
+def _read_messages(path: Path) -> Messages:
     with path.open("rb") as file:
-        if _MESSAGE_MARK not in file.read(_MARK_SEARCH_BYTES):
-            raise InputError("not an ArduPilot DataFlash log")
+        start = file.read(_MARK_SEARCH_BYTES)
+    if _MESSAGE_MARK not in start and _TEXT_MARK not in start:
+        raise InputError("not an ArduPilot DataFlash log")
 
-    collector = _Collector()
+    messages = Messages()
     with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):  # pymavlink prints what it skips
-        log = DFReader_binary(str(path))
-        wanted = [name for name in log.name_to_id if _SAMPLE_MESSAGE.fullmatch(name) or name in _OTHER_MESSAGES]
-        if wanted:
-            while message := log.recv_match(type=wanted, strict=True):
-                collector.add(message)
+        log = DFReader_binary(str(path)) if _MESSAGE_MARK in start else DFReader_text(str(path))
+        wanted = list(filter(Messages.is_wanted, log.name_to_id))
+        while wanted and (message := log.recv_match(type=wanted, strict=True)):
+            with suppress(ValueError):  # a garbled line is a lost message, which the clock finds
+                messages.add(message)
         log.close()
-    throttle = collector.throttle()
-    return table_of_fastest(collector.streams(), imu=options.imu, throttle=throttle, advice=_ADVICE)
+    return messages
 
 
-class _StreamKey(NamedTuple):
-    name: str
-    imu: int
+def _stream(key: StreamKey, messages: Messages) -> Stream:
+    """IMU is always filtered. The others are as the batch sampler's options say.
+
+    Where it logs both before and after the filter, it numbers the filtered streams on from the last IMU.
+    """
+    options = int(_last_value(messages, "INS_LOG_BAT_OPT"))
+    instances = {other.instance for other in messages.samples if other.name == key.name}
+    imu_count = _imu_count(messages) or (len(instances) // 2 if options & _BEFORE_AND_AFTER else 0)
+    imu = key.instance
+    if key.name == "IMU":
+        is_filtered = True
+    elif imu_count and max(instances) >= imu_count:
+        is_filtered = key.instance >= imu_count
+        imu %= imu_count
+    else:
+        is_sampler_on = key.name == BATCH_SAMPLER or _last_value(messages, "INS_LOG_BAT_MASK")
+        is_filtered = bool(is_sampler_on and options & _AFTER_THE_FILTER and not options & _BEFORE_AND_AFTER)
+    columns = messages.samples[key].columns(4)
+    return Stream(key.name, imu, columns[0], columns[1:], _low_pass(messages) if is_filtered else None)
 
 
-class _Collector:
-    """Gathers the messages' numbers, row after row, in flat arrays, which take far less memory than lists."""
-
-    def __init__(self) -> None:
-        self._sample_rows: dict[_StreamKey, array[float]] = defaultdict(lambda: array("d"))  # time in µs, x, y, z
-        self._tuning_rows = array("d")  # time in µs, throttle
-        self._output_rows = array("d")  # time in µs, four pulse widths in µs
-        self._batch_header: DFMessage | None = None  # of the accelerometer's batch that is under way
-
-    def add(self, message: DFMessage) -> None:
-        kind = message.get_type()
-        if match := _SAMPLE_MESSAGE.fullmatch(kind):
-            imu = int(match["number"] or 1) - 1 + getattr(message, "I", 0)
-            time_us = getattr(message, "SampleUS", message.TimeUS)  # when it was sampled, or else when it was logged
-            self._sample_rows[_StreamKey(match["name"], imu)].extend(
-                (time_us, message.AccX, message.AccY, message.AccZ)
-            )
-        elif kind == _BATCH_HEADER:
-            self._batch_header = message if message.type == _ACCELEROMETER_BATCH else None
-        elif kind == _BATCH_DATA:
-            self._add_batch_data(message)
-        elif kind == _CONTROL_TUNING and hasattr(message, "ThO"):
-            self._tuning_rows.extend((message.TimeUS, message.ThO))
-        elif kind == _SERVO_OUTPUTS:
-            self._output_rows.extend((message.TimeUS, message.C1, message.C2, message.C3, message.C4))
-
-    def _add_batch_data(self, message: DFMessage) -> None:
-        """Add one of the numbered parts of a batch. Its times and its scale follow from the batch's header."""
-        header = self._batch_header
-        if header is None or message.N != header.N:
-            return
-        stream_rows = self._sample_rows[_StreamKey("the batch sampler", header.instance)]
-        samples = np.array([message.x, message.y, message.z]) / header.mul
-        length = samples.shape[1]
-        places_in_batch = message.seqno * length + np.arange(length)
-        times_us = header.SampleUS + places_in_batch * US_PER_S / header.smp_rate
-        stream_rows.extend(np.vstack([times_us, samples]).T.ravel().tolist())
-
-    def streams(self) -> list[Stream]:
-        streams = []
-        for key, rows in self._sample_rows.items():
-            columns = _as_columns(rows, count=4)
-            streams.append(Stream(key.name, key.imu, times_us=columns[0], samples=columns[1:]))
-        return streams
-
-    def throttle(self) -> Throttle | None:
-        """Return the controller's own throttle, or else the mean of the first four outputs, or else None."""
-        if self._tuning_rows:
-            times_us, throttle = _as_columns(self._tuning_rows, count=2)
-            is_fraction = throttle.max() <= 1  # else it is in percent already
-            return Throttle(times_us, throttle * 100 if is_fraction else throttle)
-        if self._output_rows:
-            columns = _as_columns(self._output_rows, count=5)
-            return throttle_from_pwm(times_us=columns[0], pulses_us=columns[1:])
-        return None
+def _imu_count(messages: Messages) -> int:
+    logged = {key.instance for key in messages.samples if key.name == "IMU"}
+    return max(logged) + 1 if logged else sum(bool(_last_value(messages, name)) for name in _ACCELEROMETER_IDS)
 
 
-def _as_columns(rows: "array[float]", *, count: int) -> Array:
-    """Turn flat rows of `count` numbers into `(count, n)`."""
-    return np.reshape(rows, (-1, count)).T
+def _last_value(messages: Messages, parameter: str) -> float:
+    return messages.parameters.get(parameter, [0.0])[-1]
+
+
+def _low_pass(messages: Messages) -> LowPass | None:
+    """Return the narrowest that the filter has been. 0 switches it off, or in old logs means the default."""
+    current, old = _FILTER_PARAMETERS
+    if current in messages.parameters:
+        cutoffs_hz = list(filter(None, messages.parameters[current]))
+        return LowPass(min(cutoffs_hz), current) if cutoffs_hz else None
+    if old in messages.parameters:
+        return LowPass(min(value or _DEFAULT_CUTOFF_HZ for value in messages.parameters[old]), old)
+    return LowPass(_DEFAULT_CUTOFF_HZ, f"the default of {current}, which the log does not state")

@@ -1,118 +1,169 @@
-"""CSV, TSV and their kin. Arrow parses each regular block; an irregular one is taken row by row."""
+"""CSV, TSV and their kin. Arrow parses each regular block; an irregular part of one is taken row by row."""
 
 import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from judder.errors import InputError
-from judder.recordings import cells
-from judder.recordings.blocks import Block, TextSource, line_blocks
-from judder.recordings.dialect import Dialect, detect_dialect
 from judder.recordings.file_errors import quoted
+from judder.recordings.formats.labelled import open_labelled
 from judder.recordings.options import ReadOptions
-from judder.recordings.table import ColumnBlock, Table
+from judder.recordings.table import ColumnBlock, Table, headings_of
+from judder.recordings.text import cells
+from judder.recordings.text.blocks import Block, TextSource, line_blocks, split_block
+from judder.recordings.text.damage import Damage
+from judder.recordings.text.dialect import Dialect, detect_dialect
+from judder.recordings.text.head import MONITOR_PREFIX, MONITOR_TIME, Head, read_head
+from judder.recordings.text.labels import has_labels
 
-_Value = float | str | None  # a number, a time as text, or None for a cell that is not what its column holds
+_PART_BYTES = 1 << 14  # of an irregular block, that Arrow tries again; smaller parts leave it more, and cost more calls
+_Value = float | str | None  # a number, text, or None for a cell that is not what its column holds
 
 
 def open_table(path: Path, options: ReadOptions) -> Table:
     """Open a text table, gzipped or not. Only its start is read here."""
-    return open_text(path)
+    head = read_head(path)
+    return open_labelled(path, head) if has_labels(head.lines) else open_delimited(path, head)
 
 
-def open_text(source: TextSource) -> Table:
-    """Like `open_table`, for text that may also be in memory."""
-    dialect = detect_dialect(source)
-    notes: list[str] = []
-    reader = _Reader(source, dialect, notes)
-    return Table(dialect.header.names, reader.read, notes=notes)
+def open_delimited(source: TextSource, head: Head) -> Table:
+    """Open text whose values stand in columns. A monitor's times become the last of them."""
+    reader = _Reader(source, head, detect_dialect(head.lines), notes=[])
+    headings = headings_of(reader.dialect.header.names)
+    if head.has_monitor_times:
+        headings.append(MONITOR_TIME)
+    return Table(headings, reader.read, head=reader.first_rows, losses_column=len(headings), notes=reader.notes)
 
 
 @dataclass
 class _Reader:
-    """Reads columns by their numbers: those with clock times as text, and all others as float64."""
+    """Reads columns by their numbers: those with times or words as text, and all others as float64."""
 
     source: TextSource
+    head: Head
     dialect: Dialect
     notes: list[str]
 
+    def first_rows(self) -> list[pa.Array]:
+        cells_by_column = list(zip_longest(*self.dialect.first_rows, fillvalue=""))
+        blank = [""] * len(self.dialect.first_rows)
+        columns = []
+        for index in range(self._column_count):
+            column = cells_by_column[index] if index < len(cells_by_column) else blank
+            columns.append(pa.array([self._value(cell, index) for cell in column], self._type_of(index)))
+        return columns
+
     def read(self, indices: Sequence[int]) -> Iterator[ColumnBlock]:
+        damage = Damage(self.notes)
+        wanted = [index for index in indices if index < self._column_count]
         skip_lines = self.dialect.header.rows_before_data
-        for block in line_blocks(self.source, encoding=self.dialect.encoding, skip_lines=skip_lines):
-            columns = self._parse_with_arrow(block.data, indices)
-            if columns is None:
-                columns = self._parse_row_by_row(block, indices)
-            yield columns
+        for block in line_blocks(self.source, encoding=self.head.encoding, skip_lines=skip_lines):
+            *columns, losses = self._parse(self._with_monitor_times_as_cells(block), wanted, damage)
+            damage.check(is_at_end=block.is_last)
+            by_index = dict(zip(wanted, columns, strict=True))
+            yield [by_index.get(index, losses) for index in indices]
+
+    @property
+    def _column_count(self) -> int:
+        return len(self.dialect.header.names) + self.head.has_monitor_times
+
+    def _place_of(self, index: int) -> int:
+        """Return where in a line a column stands. A monitor's time, which is the last column, stands first."""
+        return (index + 1) % self._column_count if self.head.has_monitor_times else index
+
+    def _is_clock(self, index: int) -> bool:
+        return index in self.dialect.clock_columns or index == len(self.dialect.header.names)
 
     def _type_of(self, index: int) -> pa.DataType:
-        return pa.string() if index in self.dialect.clock_columns else pa.float64()
+        return pa.string() if self._is_clock(index) or index in self.dialect.word_columns else pa.float64()
 
-    def _parse_with_arrow(self, data: bytes, indices: Sequence[int]) -> ColumnBlock | None:
-        """Return the columns, or None if the block is irregular: it has a remark, a short row or an odd number."""
-        if self.dialect.separator == " " and _has_padding_spaces(data):
+    def _with_monitor_times_as_cells(self, block: Block) -> Block:
+        if not self.head.has_monitor_times:
+            return block
+        text = block.data.decode(errors="replace").rstrip()
+        separator = self.dialect.separator
+        return block._replace(data=MONITOR_PREFIX.sub(lambda match: (match["time"] or "-") + separator, text).encode())
+
+    def _parse(self, block: Block, indices: list[int], damage: Damage) -> list[pa.Array]:
+        """Return the columns, and then the samples that were lost before each row."""
+        if columns := self._parse_with_arrow(block, indices, damage):
+            return columns
+        parts = [
+            self._parse_with_arrow(part, indices, damage) or self._parse_row_by_row(part, indices, damage)
+            for part in split_block(block, _PART_BYTES)
+        ]
+        return [pa.concat_arrays(column) for column in zip(*parts, strict=True)]
+
+    def _parse_with_arrow(self, block: Block, indices: list[int], damage: Damage) -> list[pa.Array] | None:
+        """Return None if the block is irregular: it has a remark, a row of another width or an odd number."""
+        if self.dialect.separator == " " and _has_padding_spaces(block.data):
             return None
-        column_types = {_arrow_name(index): self._type_of(index) for index in indices}
+        width = self.dialect.header.widths[0] + self.head.has_monitor_times
+        column_types = {str(self._place_of(index)): self._type_of(index) for index in indices}
         try:
             table = arrow_csv.read_csv(
-                pa.py_buffer(data),
-                arrow_csv.ReadOptions(autogenerate_column_names=True),
+                pa.py_buffer(block.data),
+                arrow_csv.ReadOptions(column_names=list(map(str, range(width)))),
                 arrow_csv.ParseOptions(delimiter=self.dialect.separator),
                 arrow_csv.ConvertOptions(
                     column_types=column_types,
                     include_columns=list(column_types),
+                    include_missing_columns=True,
                     decimal_point=self.dialect.decimal_mark,
                     null_values=[""],
                     strings_can_be_null=True,
                 ),
             )
-        except (pa.ArrowInvalid, pa.ArrowKeyError):
+        except pa.ArrowInvalid:
             return None
-        clock_columns = self.dialect.clock_columns.intersection(indices)
-        if any(_has_remark(table[_arrow_name(index)]) for index in clock_columns):
+        columns = [table[str(self._place_of(index))].combine_chunks() for index in indices]
+        if any(_has_remark(column) for index, column in zip(indices, columns, strict=True) if self._is_clock(index)):
             return None
-        return [table[_arrow_name(index)].combine_chunks() for index in indices]
+        losses = np.zeros(len(table), np.int32)
+        if len(table):
+            losses[0] = damage.add_rows(len(table))
+        return [*columns, pa.array(losses)]
 
-    def _parse_row_by_row(self, block: Block, indices: Sequence[int]) -> ColumnBlock:
-        """Return the columns, less the rows with no data. Raises an `InputError` for a word in a row of data."""
+    def _parse_row_by_row(self, block: Block, indices: list[int], damage: Damage) -> list[pa.Array]:
         lines = io.StringIO(block.data.decode(errors="replace"), newline=None)
-        rows = list(cells.split_rows(lines, self.dialect.separator))
-        first_line = block.lines_before + 1
-        last_line_of_file = first_line + _last_filled_row(rows) if block.is_last else None
-
+        places = [self._place_of(index) for index in indices]
+        first_place = self._place_of(0)
         value_rows = []
-        for line, row in enumerate(rows, first_line):
-            wanted_cells = [row[index] if index < len(row) else "" for index in indices]
+        for line, row in enumerate(cells.split_rows(lines, self.dialect.separator), block.lines_before + 1):
+            own_cells = row[first_place:]
+            if not any(own_cells) or own_cells[0].startswith(cells.REMARK_MARKS):
+                continue
+            wanted_cells = [row[place] if place < len(row) else "" for place in places]
             values = [self._value(cell, index) for cell, index in zip(wanted_cells, indices, strict=True)]
-            if all(value is None for value in values) or row[0].startswith("#"):
-                continue  # a blank row, a remark, or the header again
-            bad_cell = _first_bad_cell(wanted_cells, values)
-            if line == last_line_of_file and (bad_cell is not None or len(row) <= max(indices)):
-                # The logger was stopped in the middle of this line, or it is a row of totals.
-                self.notes.append(f"line {line}, the last, is not a whole row and is left out")
-            elif bad_cell is not None:
-                raise InputError(f"line {line} has {quoted(bad_cell)} where a number should be")
-            else:
-                value_rows.append(values)
+            flaw = self._flaw_of_width(own_cells) or _flaw_of_cells(wanted_cells, values)
+            if not flaw:
+                value_rows.append([*values, damage.add_rows(1)])
+            elif any(map(cells.is_value, own_cells)):  # or else it is a message, or the header again
+                samples = -(-len(own_cells) // self.dialect.header.widths[0])  # rounded up
+                damage.add_broken(line, flaw, samples=samples)
 
-        return [
-            pa.array([values[place] for values in value_rows], self._type_of(index))
-            for place, index in enumerate(indices)
-        ]
+        kinds = [*map(self._type_of, indices), pa.int32()]
+        return [pa.array([values[column] for values in value_rows], kind) for column, kind in enumerate(kinds)]
+
+    def _flaw_of_width(self, row: list[str]) -> str | None:
+        """A row that has lost or gained a cell has its values in the wrong columns. Notes at its end do no harm."""
+        widths = self.dialect.header.widths
+        if len(row) in widths or (len(row) > widths[0] and not any(map(cells.is_value, row[widths[0] :]))):
+            return None
+        return f"has {len(row)} cells where the others have {widths[0]}"
 
     def _value(self, cell: str, index: int) -> _Value:
-        if index in self.dialect.clock_columns:
+        if self._is_clock(index):
             return cell if cells.has_clock_time(cell) else None
+        if index in self.dialect.word_columns:
+            return cell or None
         return cells.parse_number(cell, self.dialect.decimal_mark)
-
-
-def _arrow_name(index: int) -> str:
-    """Return the name that Arrow gives a column of a file with no header."""
-    return f"f{index}"
 
 
 def _has_padding_spaces(data: bytes) -> bool:
@@ -120,19 +171,14 @@ def _has_padding_spaces(data: bytes) -> bool:
     return b"  " in data or b"\n " in data or data.startswith(b" ")
 
 
-def _has_remark(clock_column: pa.ChunkedArray) -> bool:
+def _has_remark(clock_column: pa.Array) -> bool:
     """Say whether other text stands where a time should. Arrow cannot refuse it, as it does in a column of numbers."""
-    all_are_times = pc.all(pc.match_substring(clock_column, ":")).as_py()  # None if every cell is empty
-    return all_are_times is False
+    return bool(pc.match_substring(clock_column, ":").false_count)
 
 
-def _last_filled_row(rows: list[list[str]]) -> int:
-    return max((index for index, row in enumerate(rows) if any(row)), default=0)
-
-
-def _first_bad_cell(row: list[str], values: list[_Value]) -> str | None:
-    """Return the first cell that has no value and is no word for a missing one, or None if there is none."""
+def _flaw_of_cells(row: list[str], values: list[_Value]) -> str | None:
+    """Describe the first cell that has no value and is no word for a missing one, if there is any."""
     for cell, value in zip(row, values, strict=True):
         if value is None and cell.lower() not in cells.MISSING_WORDS:
-            return cell
+            return f"has {quoted(cell)} where a number should be"
     return None

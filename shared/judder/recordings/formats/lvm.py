@@ -1,5 +1,6 @@
 """LabVIEW measurement files."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +9,11 @@ import numpy as np
 
 from judder.arrays import Array
 from judder.errors import InputError
-from judder.recordings.cells import detect_encoding
 from judder.recordings.options import ReadOptions
-from judder.recordings.table import Table
+from judder.recordings.table import Heading, Table
+from judder.recordings.text.blocks import opened
+from judder.recordings.text.cells import detect_encoding
+from judder.recordings.waveforms import Waveform, table_of_waveforms
 
 _TIME_NAME = "X_Value"
 _COMMENT_NAME = "Comment"
@@ -28,41 +31,46 @@ def open_table(path: Path, options: ReadOptions) -> Table:
     if any(segment["Channel names"] != names for segment in segments):
         raise InputError("its segments have different channels")
 
-    columns = _channel_columns(segments, names)
-    last_line_is_cut_short = np.isnan([column[-1] for column in columns.values()]).any()
-    if last_line_is_cut_short:
-        columns = {name: column[:-1] for name, column in columns.items()}
-
-    if names[0] == _TIME_NAME:
-        times_s = _joined_column(segments, 0)
-        if np.isfinite(times_s).all():
-            length = len(next(iter(columns.values())))
-            return Table.from_columns({"time [s]": times_s[:length]} | columns)
-    step_s = segments[0]["Delta_X"][0]
-    return Table.from_columns(columns, rate_hz=_roundest_rate_hz(step_s))
+    waveforms = []
+    times_s = None
+    for index, name in enumerate(names):
+        values = _joined_column(segments, index)
+        if name == _TIME_NAME:
+            times_s = values
+        elif name != _COMMENT_NAME and len(values):
+            heading = _heading(segments[0], index)
+            if times_s is not None and len(times_s) >= len(values) and np.isfinite(times_s).all():
+                waveforms.append(Waveform(Heading("time", unit="s"), times_s))
+                times_s = None  # the channels that follow share it, unless they have their own
+            waveforms.append(Waveform(heading, values))
+    return table_of_waveforms(waveforms)
 
 
 def _read_segments(path: Path) -> list[_Segment]:
-    data = path.read_bytes()
+    with opened(path) as stream:
+        data = stream.read()
     text = data.decode(detect_encoding(data)).replace("\r\n", "\n")
     # Not `lvm_read.read`, which loads and leaves a pickle beside the file.
     content = lvm_read.read_str(text)
     return [content[number] for number in range(content["Segments"])]
 
 
-def _channel_columns(segments: list[_Segment], names: list[str]) -> dict[str, Array]:
-    """Return the measured channels, each under its name and its unit."""
-    units = iter(segments[0].get("Y_Unit_Label", ()))  # one for each channel, as far as they go
-    columns = {}
-    for index, name in enumerate(names):
-        if name not in (_TIME_NAME, _COMMENT_NAME):
-            unit = next(units, "")
-            columns[f"{name} [{unit}]"] = _joined_column(segments, index)
-    return columns
+def _heading(segment: _Segment, index: int) -> Heading:
+    """A header's values stand above their channels, and start in the file's second column."""
+    names = segment["Channel names"]
+    place = index - 1 if names[0] == _TIME_NAME else index
+    unit, *_ = segment.get("Y_Unit_Label", [])[place:] or [""]
+    step_s, *_ = segment.get("Delta_X", [])[place:] or [math.nan]
+    return Heading(names[index], unit=unit or None, rate_hz=_roundest_rate_hz(step_s) if step_s > 0 else None)
 
 
 def _joined_column(segments: list[_Segment], index: int) -> Array:
-    return np.concatenate([segment["data"][:, index] for segment in segments])
+    """A slow channel, and a line that is cut short, leave the last cells of a segment's column empty."""
+    parts = []
+    for segment in segments:
+        values = segment["data"][:, index] if index < segment["data"].shape[1] else np.empty(0)
+        parts.append(values[: np.flatnonzero(~np.isnan(values)).max(initial=-1) + 1])
+    return np.concatenate(parts)
 
 
 def _roundest_rate_hz(step_s: float) -> float:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from judder.arrays import Array
-from judder.messages.features import DRIVES, Features
+from judder.messages.conditions import DRIVES
+from judder.messages.features import Features
 from judder.units import MINUTE_S
 from judder_models.detectors.default.conditions import COARSEST_BIN_RATIO, FOUND_SPEED, NO_CONDITION, Conditions
 from judder_models.detectors.default.learning.shaft_speeds import speeds_at_throttles_hz, steady_speeds_hz

@@ -12,8 +12,10 @@ from judder.errors import InputError
 UTF8 = "utf_8_sig"  # the codec that also takes a byte order mark
 SEPARATORS = (",", ";", "\t", "|", " ")  # in order of preference
 MISSING_WORDS = ("", "na", "n/a", "#n/a", "null", "none", "-")  # in lower case: what stands for a missing value
+REMARK_MARKS = ("#", ";", "%", "//")  # with which a line that is no data may start
 
 _BYTES_PER_STRAY_NUL = 500  # a text may hold the odd NUL, whereas about one random byte in 256 is one
+_MOST_CELL_LINES = 16  # of a quoted cell, such as a note
 _OTHER_MARK = {".": ",", ",": "."}
 # Typographic minus signs become plain ones. Spaces and apostrophes, which group thousands, are taken out.
 _PLAIN_SPELLING = str.maketrans({"−": "-", "–": "-", " ": None, "\u00a0": None, "\u202f": None, "'": None, "’": None})
@@ -23,14 +25,14 @@ _GROUPED_NUMBER = {
     ",": re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?"),
 }
 _THREE_DIGITS = re.compile(r"-?[1-9]\d\d")
-_HAS_CLOCK_TIME = re.compile(r".*\d:\d\d.*")
+_HAS_CLOCK_TIME = re.compile(r".*\d:(\d\d|\d:\d).*")
 
 
 def detect_encoding(head: bytes) -> str:
     """Return the codec for a file that starts with these bytes. Raises an `InputError` if they are not text."""
     match = charset_normalizer.from_bytes(head, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
     if match is None or _has_many_nuls(str(match), len(head)):
-        raise InputError("this is not a text table, and its name does not end as any other known format does")
+        raise InputError("this is not a text table, nor any other format that judder knows")
     return UTF8 if match.encoding == "utf_8" else match.encoding
 
 
@@ -44,8 +46,8 @@ def split_rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
 
     The further lines of a quoted cell give empty rows, so that rows and lines keep the same numbers.
     """
-    stripped_lines = (line.strip(" \r\n\0") for line in lines)
-    reader = csv.reader(stripped_lines, delimiter=separator, skipinitialspace=True)
+    stripped_lines = [line.strip(" \r\n\0") for line in lines]
+    reader = csv.reader(_without_stray_quotes(stripped_lines), delimiter=separator, skipinitialspace=True)
     lines_done = 0
     for row in reader:
         yield [cell.strip() for cell in row]
@@ -54,11 +56,29 @@ def split_rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
         lines_done = reader.line_num
 
 
+def _without_stray_quotes(lines: list[str]) -> Iterator[str]:
+    """Spoil a quote that no line soon after it closes. It is noise, and would swallow all the lines that follow."""
+    is_in_cell = False
+    for number, line in enumerate(lines):
+        if line.count('"') % 2:
+            following = lines[number + 1 : number + _MOST_CELL_LINES]
+            if is_in_cell or any(other.count('"') % 2 for other in following):
+                is_in_cell = not is_in_cell
+            else:
+                line = line.replace('"', "?")
+        yield line
+
+
 def parse_number(cell: str, decimal_mark: str) -> float | None:
     """Return the value of a cell, or None if it is no number.
 
     `decimal_mark` is a point or a comma. The other of the two may group thousands.
     """
+    if decimal_mark == "." and "_" not in cell:
+        try:
+            return float(cell)  # the usual case, which needs none of what follows
+        except ValueError:
+            pass
     text = cell if cell.isascii() else unicodedata.normalize("NFKC", cell)
     text = text.translate(_PLAIN_SPELLING)
     if "_" in text:  # `float` would take 1_000

@@ -1,16 +1,26 @@
 """Finds the header and the first row of data among title rows, blank rows and a row of units."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from judder.errors import InputError
-from judder.recordings.cells import is_value
+from judder.recordings.text.cells import REMARK_MARKS, is_value
+from judder.recordings.text.damage import MOST_BROKEN_SHARE
 from judder.recordings.units import is_unit
 
 _NO_UNIT = ("", "-", "[-]", "%", "[%]")  # what a row of units holds for a plain number
 _CONFIRMING_ROWS = 3  # of data in a row, so that one line of numbers among the titles does not start the data
 _CONFIRMING_REACH_ROWS = 6  # within which those are sought, since every other row may be blank
 _FEWEST_HEADER_CELLS = 2  # a row with one cell is a title, unless the data has one column too
+_FEWEST_RAGGED_ROWS = 2  # of one width, as the first and the last line of a capture may be by chance
+
+# For a header that is written as a remark.
+_TITLE = re.compile(r"(?i)(headers?|columns?|fields?|format|names)\s*[:=]?")
+_REMARK_START = re.compile(r"(?i)(#+|;|%+|//)\s*((headers?|columns?|fields?|format|names)\s*[:=]\s*)?")
+_OTHER_SEPARATOR = re.compile(r"[,;\t|]")
+_NAME = re.compile(r"\S+(?:\s+[(\[][^()\[\]]*[)\]])?")  # between spaces, with any unit in brackets after it
 
 _Row = Sequence[str]
 
@@ -20,20 +30,41 @@ class Header(NamedTuple):
 
     names: list[str]  # one for each column, with its unit; empty where the file gives none
     rows_before_data: int
+    widths: tuple[int, ...]  # how many cells a sound row of data may have, the usual number first
 
 
 def find_header(rows: Sequence[_Row]) -> Header:
     """Find the header among the first rows of a table. Raises an `InputError` if no row holds a number."""
     value_counts = [_count_values(row) for row in rows]
     full_count = _usual_value_count(value_counts)
-    width = max(len(row) for row, count in zip(rows, value_counts, strict=True) if count >= full_count)
     data_start = _data_start(rows, full_count)
+    widths = _usual_widths([row for row in rows[data_start:] if _is_data(row)] or rows)
 
-    header_rows = [row for row in rows[:data_start] if _may_be_header(row, full_count)]
-    names = _names_with_units(header_rows, width)
-    names = _without_comment_marks(names, width)
-    missing_names = [""] * (width - len(names))
-    return Header(names + missing_names, data_start)
+    header_rows = [_without_remark_mark(row, widths[0]) for row in rows[:data_start] if any(row)]
+    header_rows = [row for row in header_rows if _may_be_header(row, full_count)]
+    names = _names_with_units(_up_to_the_last_that_fits(header_rows, widths[0]), max(widths))
+    if len(names) >= widths[0]:
+        widths = [width for width in widths if width <= len(names) or width == widths[0]] + [len(names)]
+    missing_names = [""] * (max(widths) - len(names))
+    return Header(names + missing_names, data_start, tuple(widths))
+
+
+def _usual_widths(data_rows: Sequence[_Row]) -> list[int]:
+    """Return the numbers of cells that are too common to be those of lines that were cut or joined."""
+    counts = Counter(map(len, data_rows)).most_common()
+    usual_width, _ = counts[0]
+    others = [
+        width for width, count in counts[1:] if count > max(_FEWEST_RAGGED_ROWS, MOST_BROKEN_SHARE * len(data_rows))
+    ]
+    return [usual_width, *others]
+
+
+def _up_to_the_last_that_fits(header_rows: list[_Row], width: int) -> list[_Row]:
+    """Leave out the remarks and the messages that stand between a header and its data."""
+    fitting = [number for number, row in enumerate(header_rows) if len(row) >= width]
+    last = fitting[-1] if fitting else len(header_rows) - 1
+    has_units = last + 1 < len(header_rows) and _is_row_of_units(header_rows[last + 1])
+    return header_rows[: last + 1 + has_units]
 
 
 def _count_values(row: _Row) -> int:
@@ -71,14 +102,14 @@ def _first_full_row(rows: Sequence[_Row], full_count: int) -> int:
 
 def _is_data(row: _Row) -> bool:
     """Say whether a row holds a value and is not a remark."""
-    return any(map(is_value, row)) and not row[0].startswith("#")
+    return any(map(is_value, row)) and not row[0].startswith(REMARK_MARKS)
 
 
 def _is_partial_data(row: _Row, full_count: int) -> bool:
     """Tell a row of data that lacks some values from a fact such as "Rate, 800"."""
     if not _is_data(row):
         return False
-    return _count_values(row) > full_count / 2 or is_value(row[0])
+    return _count_values(row) > full_count / 2 or (is_value(row[0]) and not _may_be_header(row, full_count))
 
 
 def _may_be_header(row: _Row, full_count: int) -> bool:
@@ -109,8 +140,16 @@ def _with_unit(name: str, unit_cell: str) -> str:
     return f"{name} [{unit}]" if unit else name
 
 
-def _without_comment_marks(names: list[str], width: int) -> list[str]:
-    """A header may be written as a comment. A lone # is then a cell more than the data has, and not a column's name."""
-    if len(names) > width:
-        names = [name for name in names if name != "#"]
-    return [name.lstrip("#% ") for name in names]
+def _without_remark_mark(row: _Row, width: int) -> _Row:
+    """A header may be written as a remark, with a title before its names, and with a separator of its own."""
+    mark = _REMARK_START.match(row[0])
+    if not mark:
+        return row
+    names = [row[0][mark.end() :], *row[1:]]
+    if len(names) == 1 < width:
+        names = _OTHER_SEPARATOR.split(names[0]) if _OTHER_SEPARATOR.search(names[0]) else _NAME.findall(names[0])
+    # Where the mark or the title has a cell to itself, there is one more than the data has.
+    surplus = 0
+    while len(names) - surplus > width and (not names[surplus] or _TITLE.fullmatch(names[surplus])):
+        surplus += 1
+    return [name.strip() for name in names[surplus:]]

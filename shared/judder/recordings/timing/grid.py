@@ -13,7 +13,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from judder.arrays import Array
-from judder.recordings.steps import rows_after_pauses
+from judder.recordings.timing.steps import rows_after_pauses
 
 _MEDIAN_REACH_ROWS = 4  # on either side, so that up to four stray stamps in a row are outvoted
 

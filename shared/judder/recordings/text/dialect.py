@@ -1,21 +1,14 @@
 """Works out, from the start of a text table, how it is written."""
 
-import io
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import islice, zip_longest
-
-import pyarrow as pa
+from itertools import zip_longest
 
 from judder.errors import InputError
-from judder.recordings import cells
-from judder.recordings.blocks import TextSource
-from judder.recordings.header import Header, find_header
+from judder.recordings.text import cells
+from judder.recordings.text.header import Header, find_header
 
-HEAD_LINES = 400  # are examined; more would get past a longer preamble, and cost time for every file
-_HEAD_BYTES = 1 << 16  # the same bound, for long lines
-_NON_ASCII_BYTES = bytes(range(128, 256))  # of which a character that was cut in two may consist
 _SEPARATOR_LINES = 40  # at the end of the head, where they are data and not titles
-_CLOCK_ROWS = 20  # of data, in which a column of clock times shows itself even if its first cells are empty
 _SURE_SEPARATORS = frozenset(";\t|")  # unlike a comma and a space, these are never part of a number or a date
 _BROKEN_CELL_COST = 0.5  # where a whole value earns 1; it is less, since a label may hold digits too
 _CLOCK_TIME_CHARACTERS = len("12:00:00")
@@ -25,37 +18,35 @@ _CLOCK_TIME_CHARACTERS = len("12:00:00")
 class Dialect:
     """All that is needed to read the rows of a text table."""
 
-    encoding: str
     separator: str
     decimal_mark: str
     header: Header
     clock_columns: frozenset[int]  # the numbers of the columns that hold times as text
+    word_columns: frozenset[int]  # likewise for other text
+    first_rows: list[list[str]]  # the sound rows of data among the first lines
+    other_lines: int  # among the first lines: titles, the header, remarks and broken rows
 
 
-def detect_dialect(source: TextSource) -> Dialect:
-    """Examine the head of a table. Raises an `InputError` if it is no text, has no numbers, or is ambiguous."""
-    with pa.input_stream(source) as stream:
-        head = stream.read(_HEAD_BYTES)
-    is_whole_file = len(head) < _HEAD_BYTES
-    encoding = cells.detect_encoding(head if is_whole_file else head.rstrip(_NON_ASCII_BYTES))
-    text = io.StringIO(head.decode(encoding, "replace"), newline=None)
-    lines = list(islice(text, HEAD_LINES))
-
+def detect_dialect(lines: list[str]) -> Dialect:
+    """Examine the first lines of a table. Raises an `InputError` if they have no numbers, or are ambiguous."""
     # Of separators that score the same, `max` takes the first.
     separator = max(cells.SEPARATORS, key=lambda separator: _separator_score(lines[-_SEPARATOR_LINES:], separator))
     rows = list(cells.split_rows(lines, separator))
     header = find_header(rows)
-    data_rows = [row for row in rows[header.rows_before_data :] if any(row)]
-    if separator == "," and _has_split_decimals(data_rows, header):
+    filled_rows = [row for row in rows[header.rows_before_data :] if any(row)]
+    if separator == "," and _has_split_decimals(filled_rows, header):
         raise InputError("commas both separate the columns and mark decimals; save it with ; or with decimal points")
 
-    data_columns = zip_longest(*data_rows, fillvalue="")
+    data_rows = [row for row in filled_rows if len(row) in header.widths and any(map(cells.is_value, row))]
+    columns = list(zip_longest(*data_rows, fillvalue=""))
     return Dialect(
-        encoding=encoding,
         separator=separator,
-        decimal_mark=cells.detect_decimal_mark(data_columns),
+        decimal_mark=cells.detect_decimal_mark(columns),
         header=header,
-        clock_columns=_clock_columns(data_rows[:_CLOCK_ROWS]),
+        clock_columns=_columns_where_most(columns, cells.has_clock_time),
+        word_columns=_columns_where_most(columns, _is_word),
+        first_rows=data_rows,
+        other_lines=header.rows_before_data + len(filled_rows) - len(data_rows),
     )
 
 
@@ -96,5 +87,11 @@ def _has_split_decimals(data_rows: list[list[str]], header: Header) -> bool:
     return all(len(row) == 2 * name_count and all(row) and "." not in "".join(row) for row in data_rows)
 
 
-def _clock_columns(data_rows: list[list[str]]) -> frozenset[int]:
-    return frozenset(index for row in data_rows for index, cell in enumerate(row) if cells.has_clock_time(cell))
+def _is_word(cell: str) -> bool:
+    return not cells.is_value(cell)
+
+
+def _columns_where_most(columns: list[tuple[str, ...]], test: Callable[[str], bool]) -> frozenset[int]:
+    """Return the numbers of the columns in which most of the cells that are not missing pass a test."""
+    filled_columns = ([cell for cell in column if cell.lower() not in cells.MISSING_WORDS] for column in columns)
+    return frozenset(index for index, column in enumerate(filled_columns) if sum(map(test, column)) > len(column) / 2)

@@ -13,20 +13,15 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from judder.arrays import Array, Floats
-from judder.recordings.grid import Grid
+from judder.recordings.timing.grid import Grid
+from judder.recordings.timing.rows import TimedRows, joined, marking_the_last
 from judder.units import NS_PER_MS, NS_PER_S
 
 _LEAST_SETBACK_NS = 40 * NS_PER_MS  # a smaller fall is taken for a logger that catches up after a delay
 _LONE_STAMP_NS = 2 * NS_PER_S  # more than stamps in whole seconds can be off
 _MOST_RUN_ROWS = 4096  # each run becomes a frame; short ones follow a drifting clock, and long ones cost less time
+_MOST_COMPARED_ROWS = 64  # on either side of a break; only batches need a longer reach, and their rows are alike
 _START_VOTE_ROWS = 5  # their median offset gives a run its time, so two corrupt stamps are outvoted
-
-
-class TimedRows(NamedTuple):
-    """A block of a log."""
-
-    times_ns: Array  # (n,)
-    rows: Floats  # (channels, n)
 
 
 class Run(NamedTuple):
@@ -43,6 +38,7 @@ class BreakFinder:
 
     grid: Grid
     reach_rows: int  # on either side of a break, over which the offset must keep to its level
+    jitter_ns: float = 0.0  # of offsets that can move this far, and stay there for a while, with nothing lost
 
     def offsets_ns(self, times_ns: Array, *, starts_log: bool, ends_log: bool) -> Array:
         """Map `(n,)` stamps to `(n,)` offsets. The flags say whether the log's first and last row are among them.
@@ -60,19 +56,21 @@ class BreakFinder:
 
     def break_rows(self, offsets_ns: Array) -> Array:
         """Return the numbers of the rows at which `(n,)` offsets have moved for good."""
-        least_rise_ns = self.grid.period_ns / 2
+        least_rise_ns = max(self.grid.period_ns / 2, self.jitter_ns)
+        least_fall_ns = max(_LEAST_SETBACK_NS, self.jitter_ns)
         moves_ns = np.diff(offsets_ns)
-        candidates = np.flatnonzero((moves_ns > least_rise_ns) | (moves_ns < -_LEAST_SETBACK_NS)) + 1
+        candidates = np.flatnonzero((moves_ns > least_rise_ns) | (moves_ns < -least_fall_ns)) + 1
         if not candidates.size:
             return candidates
 
         # A move lasts if all the offsets within reach after it lie clear of all those within reach before it.
         padded_ns = np.pad(offsets_ns, self.reach_rows, mode="edge")
         preceding_ns = sliding_window_view(padded_ns, self.reach_rows)
-        before_ns = preceding_ns[candidates]
-        after_ns = preceding_ns[candidates + self.reach_rows]
+        stride = 1 + self.reach_rows // _MOST_COMPARED_ROWS
+        before_ns = preceding_ns[:, ::-stride][candidates]
+        after_ns = preceding_ns[:, ::stride][candidates + self.reach_rows]
         stays_higher = after_ns.min(axis=1) - before_ns.max(axis=1) > least_rise_ns
-        stays_lower = before_ns.min(axis=1) - after_ns.max(axis=1) > _LEAST_SETBACK_NS
+        stays_lower = before_ns.min(axis=1) - after_ns.max(axis=1) > least_fall_ns
         return np.asarray(candidates[stays_higher | stays_lower])
 
     def runs(self, blocks: Iterable[TimedRows]) -> Iterator[Run]:
@@ -86,8 +84,8 @@ class BreakFinder:
         context_rows = self.reach_rows + self.grid.context_rows
         held = TimedRows(np.empty(0), np.empty((0, 0), np.float32))
         yielded_rows = 0  # at the start of `held`
-        for block, is_last in _marking_the_last(blocks):
-            held = _joined(held, block)
+        for block, is_last in marking_the_last(blocks):
+            held = joined([held, block])
             waiting_rows = 0 if is_last else context_rows
             ready = range(yielded_rows, len(held.times_ns) - waiting_rows)
             if not ready:
@@ -96,7 +94,7 @@ class BreakFinder:
             yield from self._cut(held.rows, offsets_ns, ready)
 
             dropped_rows = max(0, ready.stop - context_rows)
-            held = TimedRows(held.times_ns[dropped_rows:], held.rows[:, dropped_rows:])
+            held = held.cut(dropped_rows)
             yielded_rows = ready.stop - dropped_rows
 
     def _cut(self, rows: Floats, offsets_ns: Array, ready: range) -> Iterator[Run]:
@@ -109,20 +107,3 @@ class BreakFinder:
             stamp_ns = median_offset_ns + start * self.grid.period_ns
             jump_ns = float(offsets_ns[start] - offsets_ns[start - 1]) if start in breaks else 0.0
             yield Run(stamp_ns, jump_ns, rows[:, start:stop])
-
-
-def _marking_the_last(blocks: Iterable[TimedRows]) -> Iterator[tuple[TimedRows, bool]]:
-    """Yield each block, and whether it is the last."""
-    remaining = iter(blocks)
-    block = next(remaining, None)
-    while block is not None:
-        following = next(remaining, None)
-        yield block, following is None
-        block = following
-
-
-def _joined(earlier: TimedRows, later: TimedRows) -> TimedRows:
-    if not earlier.rows.size:
-        return later
-    times_ns = np.concatenate([earlier.times_ns, later.times_ns])
-    return TimedRows(times_ns, np.concatenate([earlier.rows, later.rows], axis=1))

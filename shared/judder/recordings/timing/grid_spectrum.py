@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from judder.arrays import Array
-from judder.recordings.grid import Grid
-from judder.recordings.steps import fitted_period_ns, rows_after_pauses, spans_over
+from judder.recordings.timing.grid import Grid
+from judder.recordings.timing.steps import fitted_period_ns, rows_after_pauses, spans_over
 
 FEWEST_STEPS = 32  # in fewer, a pattern may be chance
 _MOST_LOST_SHARE = 0.47  # of the samples; at a half, twice the true rate would fit as well

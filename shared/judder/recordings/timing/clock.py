@@ -1,13 +1,4 @@
-"""From the timestamps that a logger wrote to the even clock that its sensor kept.
-
-A sensor samples evenly, but a logger stamps its rows late, coarsely or in batches, and loses some. So the order of the
-rows is trusted, and no single stamp is. `Clock` works in three steps:
-
-1. It learns the period from the first rows: from the grid on which their stamps lie (`grid_search`), or roughly if they
-   show none (`rough_period`).
-2. It cuts all rows into runs, at the breaks where the stamps have moved for good (`breaks`).
-3. It gives each run the time and the sample counter that the sensor would have sent with it.
-"""
+"""The even clock of a log, or of a section of it with one rate."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -17,11 +8,11 @@ import numpy as np
 
 from judder.arrays import Array, Floats
 from judder.errors import InputError, TooLittleDataError
-from judder.recordings.breaks import BreakFinder, Run, TimedRows
-from judder.recordings.grid import Grid
-from judder.recordings.grid_search import find_grid
-from judder.recordings.rough_period import STEADY_REACH_ROWS, drift_ns_per_row, rough_period
-from judder.recordings.steps import middle_stamp
+from judder.recordings.timing.breaks import Run
+from judder.recordings.timing.period import Stamping, learn_pace
+from judder.recordings.timing.rows import TimedRows
+from judder.recordings.timing.steps import middle_stamp
+from judder.recordings.timing.wander import MOST_HIDDEN_SHARE, hidden_loss_share
 from judder.units import NS_PER_MS, NS_PER_S
 
 LEARNING_ROWS = 1 << 16  # from which the period is learnt; more would give a finer one, but wait in memory meanwhile
@@ -30,6 +21,7 @@ _RATE_DIGITS = 5  # significant ones: an even 800 Hz then reads as 800, and the 
 _LONGEST_LOSS_NS = 40 * NS_PER_MS  # a longer gap is a pause, after which the counter starts again (docs/files.md)
 _LONGEST_SLOW_LOSS_PERIODS = 2.5  # so that one or two lost samples are no pause, however slow the sensor
 _MOST_DRIFT_NS = 50 * NS_PER_MS  # from the stamps; less would follow their jitter, and more would leave the true time
+_JITTERS_PER_DRIFT = 2  # since the batch that the clock was set by may have been off too, the other way
 
 
 class Piece(NamedTuple):
@@ -37,6 +29,7 @@ class Piece(NamedTuple):
 
     start_ns: int
     first_sample: int
+    rate_hz: float
     rows: Floats  # (channels, n)
 
 
@@ -59,24 +52,24 @@ class Clock:
     `rate_hz` is known at once. `gaps`, `single_losses` and `missing_s` count up while `pieces` is iterated.
     """
 
-    def __init__(self, first_times_ns: Array) -> None:
+    def __init__(self, first_times_ns: Array, stamping: Stamping | None = None) -> None:
         """Learn the rate from the log's first `(n,)` integer stamps, or raise an `InputError` if they give none."""
         if len(first_times_ns) < _FEWEST_ROWS:
             raise TooLittleDataError(f"{len(first_times_ns)} rows are too few to tell a sample rate")
         times_ns = first_times_ns[:LEARNING_ROWS]
         self._base_ns = middle_stamp(times_ns)
-
-        grid = find_grid(times_ns)
-        reach_rows = STEADY_REACH_ROWS
-        if grid is None:
-            rough_period_ns, reach_rows = rough_period(times_ns)
-            grid = Grid(self._refined_period_ns(times_ns, rough_period_ns, reach_rows))
-        if grid.period_ns <= 0:
+        stamping = stamping or Stamping()
+        pace = learn_pace(times_ns, stamping)
+        if pace.period_ns <= 0:
             raise InputError("the time column does not advance; leave it out with --columns and give --rate")
 
-        self.rate_hz = float(f"{NS_PER_S / grid.period_ns:.{_RATE_DIGITS}g}")
+        self.rate_hz = float(f"{NS_PER_S / pace.period_ns:.{_RATE_DIGITS}g}")
         self._period_ns = NS_PER_S / self.rate_hz
-        self._finder = BreakFinder(grid._replace(period_ns=self._period_ns), reach_rows)
+        self._longest_loss_ns = max(_LONGEST_LOSS_NS, _LONGEST_SLOW_LOSS_PERIODS * self._period_ns)
+        self._pace = pace.with_period(self._period_ns)
+        self._finder = self._pace.finder
+        if not stamping.has_sample_times:
+            self._check_losses_can_be_placed(times_ns)
 
         self.gaps = 0  # breaks of every kind
         self.single_losses = 0  # the gaps in which one sample is lost
@@ -84,9 +77,12 @@ class Clock:
 
     def pieces(self, blocks: Iterable[TimedRows]) -> Iterator[Piece]:
         """Take all of the log's blocks, with integer stamps, and yield each row once and in order."""
-        # The stamps may stray over as many rows as the finder's reach, and that is no drift.
-        most_drift_ns = max(_MOST_DRIFT_NS, self._finder.reach_rows * self._period_ns)
-        rebased = (TimedRows(self._since_base_ns(block.times_ns), block.rows) for block in blocks)
+        # Stamps may stray over as many rows as the finder's reach, and batches by their jitter. That is no drift.
+        stray_ns = _JITTERS_PER_DRIFT * self._finder.jitter_ns or self._finder.reach_rows * self._period_ns
+        most_drift_ns = max(_MOST_DRIFT_NS, stray_ns)
+        rebased: Iterable[TimedRows] = (TimedRows(self._since_base_ns(block.times_ns), block.rows) for block in blocks)
+        if self._pace.batches:
+            rebased = self._pace.batches.spread(rebased)
         position = None
         for run in self._finder.runs(rebased):
             if position is None:
@@ -98,20 +94,19 @@ class Clock:
             if abs(stamp_ns - position.time_ns) > most_drift_ns:
                 position.time_ns = stamp_ns
 
-            yield Piece(self._base_ns + round(position.time_ns), position.counter, run.rows)
+            yield Piece(self._base_ns + round(position.time_ns), position.counter, self.rate_hz, run.rows)
             position.advance(run.rows.shape[1], self._period_ns)
 
     def _cross_gap(self, position: _Position, run: Run) -> None:
         """Count the gap before a run, and move the position across it."""
         self.gaps += 1
         self.missing_s += max(run.jump_ns, 0.0) / NS_PER_S
-        longest_loss_ns = max(_LONGEST_LOSS_NS, _LONGEST_SLOW_LOSS_PERIODS * self._period_ns)
 
         if run.jump_ns < 0:
             # The logger's clock was set back. Time goes on from where it was, and the counter starts again.
             position.setback_ns = position.time_ns - run.stamp_ns
             position.counter = 0
-        elif run.jump_ns > longest_loss_ns:
+        elif run.jump_ns > self._longest_loss_ns:
             # The logger paused. Time is taken from the stamps, and the counter starts again.
             position.time_ns = run.stamp_ns + position.setback_ns
             position.counter = 0
@@ -122,14 +117,24 @@ class Clock:
             if lost_samples == 1:
                 self.single_losses += 1
 
-    def _refined_period_ns(self, times_ns: Array, rough_period_ns: float, reach_rows: int) -> float:
-        """Correct a rough period by the drift that it leaves in the offsets between breaks."""
-        if rough_period_ns <= 0:
-            return rough_period_ns
-        finder = BreakFinder(Grid(rough_period_ns), reach_rows)
-        offsets_ns = finder.offsets_ns(self._since_base_ns(times_ns), starts_log=True, ends_log=True)
-        runs = np.split(offsets_ns, finder.break_rows(offsets_ns))
-        return rough_period_ns + drift_ns_per_row(runs)
+    def _check_losses_can_be_placed(self, times_ns: Array) -> None:
+        row_times_ns = self._pace.row_times_ns(times_ns)
+        offsets_ns = self._finder.offsets_ns(row_times_ns, starts_log=True, ends_log=True)
+        breaks = self._finder.break_rows(offsets_ns)
+        jumps_ns = offsets_ns[breaks] - offsets_ns[breaks - 1]
+        is_loss = (jumps_ns > 0) & (jumps_ns <= self._longest_loss_ns)
+
+        counter_steps = np.ones(len(times_ns))
+        counter_steps[breaks[is_loss]] += np.maximum(1, np.rint(jumps_ns[is_loss] / self._period_ns))
+        unexplained_periods = row_times_ns / self._period_ns - np.cumsum(counter_steps)
+        batch_rows = self._pace.batches.usual_rows if self._pace.batches else 1
+        share = hidden_loss_share(np.split(unexplained_periods, breaks[~is_loss]), batch_rows=batch_rows)
+        if share > MOST_HIDDEN_SHARE:
+            raise InputError(
+                f"samples at about {self.rate_hz:.4g} Hz are lost or unevenly taken, and the timestamps are too poor "
+                "to tell where, so frequencies would be wrong; to read the rows as even, give --rate and leave the "
+                "time column out, as in --columns _,x,y,z"
+            )
 
     def _since_base_ns(self, times_ns: Array) -> Array:
         return (times_ns - self._base_ns).astype(float)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from judder.recordings.breaks import TimedRows
-from judder.recordings.rough_period import rough_period
+from judder.recordings.timing.rough_period import rough_period
+from judder.recordings.timing.rows import TimedRows
 
 _MOST_REPEATED_SHARE = 0.3  # of the stamps; with more, the rows are taken to be stamped coarsely or in batches
 _MAKING_UP_PERIODS = 1.5  # half way from an ordinary step to one that holds the period of the repeated stamp too

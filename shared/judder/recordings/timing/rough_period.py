@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from judder.arrays import Array
-from judder.recordings.steps import find_tick_ns, spans_over
+from judder.recordings.timing.steps import find_tick_ns, spans_over
 
 # How long a moved offset must last to count as a break. More rows see through more jitter, but merge nearby losses.
 STEADY_REACH_ROWS = 8

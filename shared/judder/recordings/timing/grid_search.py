@@ -10,8 +10,8 @@ Loss makes the mean step too long, but leaves every remaining stamp on the grid.
 import numpy as np
 
 from judder.arrays import Array
-from judder.recordings.grid import Grid
-from judder.recordings.grid_spectrum import (
+from judder.recordings.timing.grid import Grid
+from judder.recordings.timing.grid_spectrum import (
     FEWEST_STEPS,
     MOST_CLASH_SHARE,
     MOST_PERIODS_PER_STEP,
@@ -19,7 +19,7 @@ from judder.recordings.grid_spectrum import (
     grid_from_spectrum,
     phase_rows_for,
 )
-from judder.recordings.steps import find_tick_ns, fitted_period_ns, middle_stamp, rows_after_pauses, spans_over
+from judder.recordings.timing.steps import find_tick_ns, fitted_period_ns, middle_stamp, rows_after_pauses, spans_over
 
 # Of the rows, those whose stamp may be no later than the one before. Jitter between two ticks gives up to a quarter.
 _MOST_STALLED_SHARE = 0.3

@@ -16,6 +16,7 @@ _LEAST_SLACKS_PER_TICK = 2000  # so that only one step in a thousand passes for 
 _PAUSE_PERIODS = 16  # chance loses no such run of samples, so the sensor may have stopped and started at a new phase
 _WHOLE_PERIODS = 0.4  # a step further than this from whole periods says nothing about the period
 _MOST_FITTED_PERIODS = 3  # in a step; over more, the error of a rough period adds up and may spoil the count
+_MEDIAN_OF_ABSOLUTE_NORMAL = 0.6745  # in standard deviations
 
 
 def middle_stamp(times_ns: Array) -> int:
@@ -36,6 +37,16 @@ def find_tick_ns(steps_ns: Array) -> int:
         if is_on_tick.mean() > _LEAST_ON_TICK_SHARE:
             return tick_ns
     return 1
+
+
+def batch_starts(times_ns: Array) -> Array:
+    """Return the numbers of the rows, of `(n,)` stamps, that do not have the stamp of the row before."""
+    return np.append(0, np.flatnonzero(np.diff(times_ns)) + 1)
+
+
+def scatter(values: Array) -> float:
+    """Return the standard deviation that `(n,)` values about zero would have with no outliers among them."""
+    return float(np.median(np.abs(values))) / _MEDIAN_OF_ABSOLUTE_NORMAL if len(values) else 0.0
 
 
 def rows_after_pauses(steps: Array, period: float) -> Array:
