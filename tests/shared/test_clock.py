@@ -1,17 +1,21 @@
 """A 100 Hz tone stays at 100 Hz, whatever the logger's clock did."""
 
+from collections import Counter
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from judder.errors import InputError, TooLittleDataError
+from judder.inspection.overview import inspect
 from judder.recordings import ReadOptions, Recording
 from judder.recordings.formats import parquet
 from judder.recordings.timing.clock import Clock
 from judder.recordings.timing.rows import TimedRows
 from judder.windowing.features import features_of
 from judder.windowing.profile import Profile
+from tests.support.loggers import random_log
 
 ROWS = 16_000
 EVEN = np.arange(ROWS) * 1_250_000
@@ -198,3 +202,94 @@ def test_a_tenth_lost_is_found_in_unix_seconds_beside_a_pause_and_a_corrupt_stam
     recording = Recording(tmp_path / "log.parquet")
     assert_tone(recording)
     assert recording.rate_hz == pytest.approx(800, rel=0.0005)
+
+
+def inspected(tmp_path, stamps_ns, samples, **options):
+    pq.write_table(pa.table({"time_ns": np.asarray(stamps_ns, np.int64), "x": samples}), tmp_path / "log.parquet")
+    return inspect(Recording(tmp_path / "log.parquet", ReadOptions(**options)))
+
+
+def test_whatever_the_logger_a_tone_is_true_or_the_file_is_refused(tmp_path):
+    outcomes = Counter()
+    for seed in range(150):
+        simulated = random_log(seed)
+        try:
+            lines = inspected(tmp_path, simulated.stamps_ns, simulated.samples).lines
+        except InputError as error:
+            assert "--rate" in str(error)
+            outcomes["refused"] += 1
+            continue
+        if lines:
+            tolerance = 0.003 if simulated.story["loss"] in ("none", "pauses") else 0.02
+            assert lines[0].hz == pytest.approx(simulated.tone_hz, rel=tolerance), simulated.story
+            outcomes["true"] += 1
+    assert outcomes["true"] > 100
+    assert outcomes["refused"] > 10
+
+
+@pytest.mark.parametrize("block", [1 << 16, 1000])
+@pytest.mark.parametrize("later_hz", [250, 400, 760, 1600, 8000])
+@pytest.mark.parametrize("first_rows", [700, 9000])
+def test_each_part_of_a_log_is_read_at_its_own_rate(tmp_path, monkeypatch, first_rows, later_hz, block):
+    monkeypatch.setattr(parquet, "BLOCK_ROWS", block)
+    stamps = np.append(EVEN[:first_rows], EVEN[first_rows] + np.arange(10_000) * 1e9 / later_hz)
+    recording = log(tmp_path, stamps, stamps)
+    rows_by_rate = Counter()
+    for frame in recording:
+        rows_by_rate[frame.rate_hz] += frame.length
+    assert rows_by_rate == {800: first_rows, later_hz: 10_000}
+    assert (recording.rate_hz, recording.gaps) == (later_hz, 0)
+    assert f"changes from 800 to {later_hz} Hz" in recording.notes[0]
+
+
+def drained(rows, step_ns):
+    """The stamps of a logger that writes runs of this many rows, one run in the time that they take at 800 Hz."""
+    return EVEN[np.arange(ROWS) // rows * rows] + np.arange(ROWS) % rows * step_ns
+
+
+@pytest.mark.parametrize(("rows", "step_ns"), [(8, 100_000), (32, 100_000), (170, 400_000), (320, 1_000_000)])
+def test_the_samples_tell_a_drained_buffer_from_a_logger_that_pauses(tmp_path, rows, step_ns):
+    stamps = drained(rows, step_ns)
+    noise = RNG.normal(0, 0.05, ROWS)
+    buffered = inspected(tmp_path, stamps, np.sin(2 * np.pi * 93 * EVEN / 1e9) + noise)
+    assert (buffered.rate_hz, buffered.gaps, buffered.lines[0].hz) == (800, 0, pytest.approx(93, abs=0.1))
+    pausing = inspected(tmp_path, stamps, np.sin(2 * np.pi * 93 * stamps / 1e9 * 1.5) + noise)
+    assert (pausing.rate_hz, pausing.gaps) == (1e9 / step_ns, (ROWS - 1) // rows)
+
+
+def test_where_noise_cannot_tell_them_apart_the_rate_must_be_given(tmp_path):
+    noise = RNG.normal(size=ROWS)
+    with pytest.raises(InputError, match=r"800 Hz if they were stamped as a buffer drained, or 1e\+04 Hz if.*--rate"):
+        inspected(tmp_path, drained(32, 100_000), noise)
+    for rate_hz, gaps in (800, 0), (10_000, 499):
+        found = inspected(tmp_path, drained(32, 100_000), noise, rate_hz=rate_hz)
+        assert (found.rate_hz, found.gaps) == (rate_hz, gaps)
+
+
+@pytest.mark.parametrize("block", [1 << 16, 1000])
+def test_each_lost_packet_is_a_gap_although_the_packets_are_stamped_late(tmp_path, monkeypatch, block):
+    monkeypatch.setattr(parquet, "BLOCK_ROWS", block)
+    packet = np.arange(ROWS) // 20
+    stamps = EVEN[packet * 20] + RNG.uniform(0, 3e6, ROWS)[packet]
+    is_kept = packet % 100 != 50
+    recording = log(tmp_path, stamps[is_kept], EVEN[is_kept])
+    assert recording.duration_ns() == pytest.approx(20e9, abs=2e7)
+    assert (recording.gaps, recording.rate_hz) == (8, pytest.approx(800, rel=0.001))
+
+
+def test_snapshots_with_one_stamp_each_need_a_rate(tmp_path):
+    stamps = np.arange(ROWS) // 4000 * 60 * 10**9
+    with pytest.raises(InputError, match=r"batches of 4000 rows are stamped 60 s apart.*--rate"):
+        list(log(tmp_path, stamps))
+    recording = log(tmp_path, stamps, rate_hz=800)
+    assert_tone(recording)
+    assert (recording.gaps, recording.duration_ns()) == (3, 185 * 10**9)
+
+
+@pytest.mark.parametrize(
+    "stamps", [EVEN // 10**9 * 10**9, EVEN[np.arange(ROWS) // 32 * 32]], ids=["seconds", "batches"]
+)
+def test_losses_that_the_stamps_cannot_place_are_refused(tmp_path, stamps):
+    is_kept = np.random.default_rng(0).random(ROWS) > 0.15
+    with pytest.raises(InputError, match=r"lost.*--columns _,x,y,z"):
+        list(log(tmp_path, stamps[is_kept], EVEN[is_kept]))

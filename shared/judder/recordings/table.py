@@ -25,6 +25,7 @@ class Heading:
     meaning: str | None = None  # stands in for the name when roles are given, as "time" does for a matrix' column
     group: str = ""  # axes in different groups belong to different sensors
     rate_hz: float | None = None  # where the format states one
+    is_added: bool = False  # by the program that captured the text, so --columns does not count it
     is_signal: bool = False  # it may be acceleration, although its name does not say so
 
 

@@ -20,7 +20,7 @@ _LONE_DIGIT_AFTER_COLON = r":(\d)($|\D)"
 _LONE_DIGIT_OF_HOURS = r"([ T])(\d:)"
 
 _FRACTION_DIGITS = (3, 6, 9)  # of milliseconds, microseconds and nanoseconds
-_EXAMINED_ROWS = 4096  # that show how a column is written
+_EXAMINED_ROWS = 1 << 14  # that show how a column is written; they span a second at all but the highest rates
 _MOST_BAD_SHARE = 0.05  # of a block's cells may be garbled, as of a text table's lines
 _MINUTES_PER_HOUR = 60  # by definition
 _HALF_DAY_NS = 12 * HOUR_NS  # a time of day wraps by this on a 12-hour clock, and by twice this on a 24-hour one

@@ -18,6 +18,7 @@ _LARGEST_TIME_NS = 2.0**62  # a corrupt stamp is clipped to this, so that it fit
 _INFERRED_UNITS = ("s", "ms", "us", "ns")
 _STEP_SPAN_ROWS = 64  # over which the step is measured, so that coarse stamps and batches even out
 _MOST_RATE_RATIO = 10  # between the stated rate and a unit's; units lie a factor of 1000 apart, so only one can fit
+_CLOSE_RATE_RATIO = 1.1  # a unit that fits this well counts for more than numbers that look like Unix time
 _EARLIEST_UNIX_NS = 0.95e18  # the year 2000
 _LATEST_UNIX_NS = 4.1e18  # about the year 2100
 _LONGEST_UNIX_STEP_NS = 200 * NS_PER_MS  # twice the period of the slowest rate that judder takes
@@ -67,26 +68,32 @@ class TimeColumn:
         return np.asarray(times_ns.astype(np.int64))
 
     def _infer_unit(self, numbers: Array) -> str:
-        """Return the largest unit in which the steps fit the stated rate, or the numbers are Unix time or seconds."""
+        """Return the unit in which the steps fit the stated rate, or in which the numbers are Unix time or seconds."""
         step = _typical_step(numbers)
         median = float(np.median(numbers))
-        if self._rate_hz:
-            for unit in _INFERRED_UNITS:
-                step_periods = step * TIME_UNITS_NS[unit] * self._rate_hz / NS_PER_S
-                if 1 / _MOST_RATE_RATIO < step_periods < _MOST_RATE_RATIO:
-                    return unit
+        if unit := self._unit_for_stated_rate(step, within_ratio=_CLOSE_RATE_RATIO):
+            return unit
         for unit in _INFERRED_UNITS:
             is_in_unix_range = _EARLIEST_UNIX_NS < median * TIME_UNITS_NS[unit] < _LATEST_UNIX_NS
             # A count of microseconds since boot can lie in the range of Unix seconds, but its steps are then too long.
             is_step_plausible = step * TIME_UNITS_NS[unit] < _LONGEST_UNIX_STEP_NS or _is_mostly_still(numbers)
             if is_in_unix_range and is_step_plausible:
                 return unit
+        if unit := self._unit_for_stated_rate(step, within_ratio=_MOST_RATE_RATIO):
+            return unit
         if _are_surely_seconds(step):
             return "s"
-        readings = f", so the rate may be {1 / step:.4g} Hz or {1000 / step:.4g} Hz" if 0 < step < 1 else ""
+        readings = f", so the rate may be {1 / step:.4g} Hz or {1 / step:.4g} kHz" if 0 < step < 1 else ""
         raise InputError(
             f"the time column {self._name!r} steps by {step:g} and states no unit{readings}; give --time-unit"
         )
+
+    def _unit_for_stated_rate(self, step: float, *, within_ratio: float) -> str | None:
+        for unit in _INFERRED_UNITS:
+            step_periods = step * TIME_UNITS_NS[unit] * (self._rate_hz or 0) / NS_PER_S
+            if 1 / within_ratio < step_periods < within_ratio:
+                return unit
+        return None
 
 
 def _are_surely_seconds(step: float) -> bool:

@@ -60,8 +60,9 @@ def choose_layout(table: Table, options: ReadOptions) -> Layout:
     axes = {axis: roles[axis] for axis in AXES if axis in roles}
     if not axes:
         raise _no_axis(columns)
-    if not is_complete:
-        roles = _time_and_conditions(columns, roles, first_axis=next(iter(axes.values()))) | roles
+    own_columns = [] if is_complete else [column for column in columns if not column.heading.is_added]
+    added_columns = [] if options.rate_hz else [column for column in columns if column.heading.is_added]
+    roles = _time_and_conditions(own_columns + added_columns, roles, first_axis=next(iter(axes.values()))) | roles
     layout = Layout(
         axes=axes, conditions={name: roles[name] for name in CONDITIONS if name in roles}, time=roles.get(TIME)
     )
@@ -77,7 +78,7 @@ def _only_sensor(
     columns: list[Column], sensors: list[Sensor], head: Sequence[pa.Array] | None, select: str | None
 ) -> Sensor:
     candidates = likeliest_sensors(sensors, head)
-    names = [sensor.name for sensor in candidates]
+    names = sorted(sensor.name for sensor in candidates)
     if len(candidates) > 1 and select:
         raise no_such_sensor(select, names)
     if len(candidates) > 1:
@@ -87,7 +88,7 @@ def _only_sensor(
         )
     if candidates:
         return candidates[0]
-    if len(columns) == 1 and not columns[0].heading.name:
+    if not columns[0].heading.name and all(column.heading.is_added for column in columns[1:]):
         return Sensor("", "", Fit.POSSIBLE, {AXES[0]: columns[0]})
     raise _no_axis(columns)
 

@@ -86,7 +86,7 @@ class FlightLog:
             raise InputError(f"the log has no IMU {imu}, only {', '.join(map(str, imus))}")
         stream = _widest([stream for stream in usable if imu is None or stream.imu == imu])
         option_hint = " (--imu)" if len(imus) > 1 else ""
-        notes = [f"reading {stream.name} of IMU {stream.imu}{option_hint}"]
+        notes = [f"IMU {stream.imu}{option_hint} is read, as {stream.name} has it"]
 
         conditions = {name: series for name, series in self.conditions.items() if len(series.times_us)}
         if stream.low_pass and stream.low_pass.cutoff_hz < stream.rate_hz / 2:

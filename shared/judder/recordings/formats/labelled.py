@@ -80,7 +80,7 @@ class _Rows:
             assert prefix is not None
             line = split_line(text[prefix.end() :])
             if line.form not in self._known:
-                self._add_unknown(number, text, value_count=len(line.values))
+                self._add_unknown(number, text, has_values=bool(line.values))
                 continue
             self._values[line.form] = line.values
             if line.form in self._needed and self._completes_row(number, line.form):
@@ -90,11 +90,11 @@ class _Rows:
         kinds = [pa.string() if place.is_time else pa.float64() for place in self._places] + [pa.int64()]
         return [pa.array([row[column] for row in rows], kind) for column, kind in enumerate(kinds)]
 
-    def _add_unknown(self, number: int, text: str, *, value_count: int) -> None:
+    def _add_unknown(self, number: int, text: str, *, has_values: bool) -> None:
         """A line with no value is a message. Where a row has several lines, the next one shows what was lost."""
-        if self._is_one_line and value_count and self._values:
-            (usual_count,) = map(len, self._values.values())
-            samples = -(-value_count // usual_count)  # rounded up
+        if self._is_one_line and has_values and self._values:
+            ((first_label, *_),) = self._known
+            samples = max(1, text.count(first_label)) if first_label else 1
             self._damage.add_broken(number, f"is {quoted(text.strip())}", samples=samples)
 
     def _completes_row(self, number: int, form: Form) -> bool:

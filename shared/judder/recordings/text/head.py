@@ -16,8 +16,8 @@ _NON_ASCII_BYTES = bytes(range(128, 256))  # of which a character that was cut i
 MONITOR_PREFIX = re.compile(
     r"(?m)^(?:\[?(?:\d[\d/.-]{5,9}[ T])?(?P<time>\d\d?:\d\d:\d\d(?:[.:]\d+)?)(?:\]:?| ?-?>)[ \t]*)?"
 )
-# It is when a line arrived, so any time that the device itself prints is better. Its unit alone says that it is one.
-MONITOR_TIME = Heading("monitor time", meaning="monitor [s]")
+# It is when a line arrived, so it counts only without --rate, and without a time that the device itself prints.
+MONITOR_TIME = Heading("monitor time", meaning="monitor [s]", is_added=True)
 
 
 @dataclass(frozen=True)

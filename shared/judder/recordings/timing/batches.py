@@ -12,19 +12,26 @@ from judder.arrays import Array
 from judder.errors import InputError
 from judder.recordings.timing.rows import TimedRows, joined, marking_the_last
 from judder.recordings.timing.steps import batch_starts, find_tick_ns, scatter
-from judder.units import NS_PER_S
+from judder.recordings.timing.wander import EVEN_ADVICE
+from judder.units import NS_PER_MS, NS_PER_S
 
 _LEAST_SHARED_SHARE = 0.3  # of the steps are zero in a log of batches; jitter between two ticks gives up to a quarter
 _MOST_BACKWARD_SHARE = 0.02  # of the steps; with more, it is jitter that makes the stamps meet
 _POLLING_PERIODS = 1.2  # a poll finds the last sample up to a period old, and that age creeps and then leaps back
 _JITTER_SIGMAS = 2.5  # of the step from batch to batch, beyond which a lasting move is a loss
-_FEWEST_INNER_STEPS = 3  # with which the two end batches, which may be parts, can be left out of the fit
 _FITTING_ROUNDS = 3  # each leaves out the steps that the period so far shows to hold a loss
 _LONGEST_TIMED_STEP_NS = 2.5 * NS_PER_S  # batches that are further apart may be snapshots with pauses between them
 _MOST_RATE_ERROR = 0.05  # of a sensor's clock; batches that come more slowly than that do not join up
 _LEAST_BURST_RATIO = 2  # the same where only the stamps show batches, since a stated rate may then be a mistake
 _COARSE_TICK_SHARE = 0.1  # of a batch: a coarser tick gives a worse rate than the stated one
 _MOST_BATCH_ROWS = 1 << 22  # that wait in memory for their batch to end
+
+# Batches that only a clock of whole seconds makes.
+_LEAST_SLOW_BATCH_NS = NS_PER_S / 2
+_SLOW_SLACK_PERIODS = 2.2  # one row more or fewer falls into a second, and the usual count may be either
+_SLOW_SLACK_NS = 2 * NS_PER_MS  # by which a prompt logger may be late
+_MOST_SHORT_SHARE = 0.25  # of the seconds may have lost rows, since the usual count must be that of a whole one
+_FEWEST_JITTERED_STEPS = 20  # over fewer, errors that add up look like those that do not
 
 
 class Batches(NamedTuple):
@@ -86,7 +93,8 @@ def find_batches(times_ns: Array, *, stated_hz: float | None, is_known: bool) ->
         return Batches(stated_ns, len(times_ns), False, 0.0, True) if stated_ns else None
     batch_steps_ns = np.diff(times_ns[starts])
     fits = [_fit(batch_steps_ns, sizes, stamps_last_row=stamps_last_row) for stamps_last_row in (False, True)]
-    timed = min(fits, key=lambda fit: fit.error_ns).batches
+    fit = min(fits, key=lambda fit: fit.mean_error_ns)
+    timed = fit.batches
 
     if stated_ns:
         are_bursts = timed.period_ns > stated_ns * (1 + _MOST_RATE_ERROR if is_known else _LEAST_BURST_RATIO)
@@ -99,20 +107,58 @@ def find_batches(times_ns: Array, *, stated_hz: float | None, is_known: bool) ->
     elif (step_ns := np.median(batch_steps_ns)) > _LONGEST_TIMED_STEP_NS:
         apart = f"batches of {timed.usual_rows} rows are stamped {step_ns / NS_PER_S:g} s apart"
         raise InputError(f"{apart}, and may or may not have pauses between them; give the sample rate with --rate")
+    if not is_known and np.median(np.abs(batch_steps_ns)) >= _LEAST_SLOW_BATCH_NS:
+        return _with_strict_counts(fit, sizes, stated_ns)
     return timed
 
 
 class _Fit(NamedTuple):
     batches: Batches
-    error_ns: float  # the mean by which a step with no loss in it differs from its rows' time
+    steps_ns: Array  # from each batch to the next
+    step_rows: Array  # the samples that each step should span
+
+    def errors_ns(self, period_ns: float) -> Array:
+        """Return by how much each step is longer than its rows take."""
+        return np.asarray(self.steps_ns - self.step_rows * period_ns)
+
+    @property
+    def mean_error_ns(self) -> float:
+        """A loss counts as one batch at most, so that it does not decide between two fits."""
+        batch_ns = self.batches.usual_rows * abs(self.batches.period_ns)
+        return float(np.minimum(np.abs(self.errors_ns(self.batches.period_ns)), batch_ns).mean())
+
+
+def _with_strict_counts(fit: _Fit, sizes: Array, stated_ns: float | None) -> Batches:
+    """Stamps in whole seconds show a loss only by the rows that a second has, so these must be nearly constant."""
+    period_ns = float(np.quantile(fit.steps_ns / fit.step_rows, 0.5, method="lower"))
+    slack_ns = max(_SLOW_SLACK_PERIODS * period_ns, _SLOW_SLACK_NS)
+    errors_ns = fit.errors_ns(period_ns)
+    is_short = errors_ns > slack_ns
+    has_lasting_shortfall = (is_short[2:] & is_short[1:-1] & is_short[:-2]).any()
+    has_too_many = errors_ns.min() < -slack_ns or (sizes.max() - fit.step_rows.max()) * period_ns > slack_ns
+    if is_short.mean() <= _MOST_SHORT_SHARE and not has_lasting_shortfall and not has_too_many:
+        is_whole = ~is_short
+        period_ns = float(fit.steps_ns[is_whole].sum() / fit.step_rows[is_whole].sum())
+        return fit.batches._replace(period_ns=period_ns, jitter_ns=slack_ns)
+
+    # Rows that arrive late are made up for in the next second, so their errors do not add up.
+    errors_ns = fit.errors_ns(fit.batches.period_ns)
+    errors_ns = errors_ns[np.abs(errors_ns) <= 2 * fit.batches.jitter_ns]
+    is_only_late = (
+        len(errors_ns) >= _FEWEST_JITTERED_STEPS and np.cumsum(errors_ns - errors_ns.mean()).std() < errors_ns.std()
+    )
+    if is_only_late or stated_ns:
+        return fit.batches
+    counts = f"from {fit.step_rows.min()} to {sizes.max()} rows share a timestamp"
+    raise InputError(f"{counts}, so samples are lost or the rate changes, and it cannot be told where; {EVEN_ADVICE}")
 
 
 def _fit(steps_ns: Array, sizes: Array, *, stamps_last_row: bool) -> _Fit:
     """Fit the period to the `(n - 1,)` steps between `(n,)` batches of these sizes."""
     step_rows = sizes[1:] if stamps_last_row else sizes[:-1]
-    if len(steps_ns) >= _FEWEST_INNER_STEPS + 2:
-        steps_ns = steps_ns[1:-1]
-        step_rows = step_rows[1:-1]
+    if len(steps_ns) > 1:  # the batches at the ends may be parts, so they are left out
+        steps_ns = steps_ns[:-1] if stamps_last_row else steps_ns[1:]
+        step_rows = sizes[1:-1]
     period_ns = float(np.quantile(steps_ns / step_rows, 0.5, method="lower"))
     for _ in range(_FITTING_ROUNDS):
         errors_ns = steps_ns - step_rows * period_ns
@@ -120,5 +166,4 @@ def _fit(steps_ns: Array, sizes: Array, *, stamps_last_row: bool) -> _Fit:
         is_whole = np.abs(errors_ns) <= jitter_ns
         period_ns = float(steps_ns[is_whole].sum() / step_rows[is_whole].sum())
     usual_rows = int(np.quantile(step_rows, 0.5, method="higher"))
-    error_ns = float(np.minimum(np.abs(errors_ns), usual_rows * abs(period_ns)).mean())
-    return _Fit(Batches(period_ns, usual_rows, stamps_last_row, jitter_ns), error_ns)
+    return _Fit(Batches(period_ns, usual_rows, stamps_last_row, jitter_ns), steps_ns, step_rows)

@@ -12,7 +12,7 @@ from judder.recordings.timing.breaks import Run
 from judder.recordings.timing.period import Stamping, learn_pace
 from judder.recordings.timing.rows import TimedRows
 from judder.recordings.timing.steps import middle_stamp
-from judder.recordings.timing.wander import MOST_HIDDEN_SHARE, hidden_loss_share
+from judder.recordings.timing.wander import EVEN_ADVICE, MOST_HIDDEN_SHARE, hidden_loss_share
 from judder.units import NS_PER_MS, NS_PER_S
 
 LEARNING_ROWS = 1 << 16  # from which the period is learnt; more would give a finer one, but wait in memory meanwhile
@@ -49,7 +49,7 @@ class _Position:
 class Clock:
     """The even clock of one log.
 
-    `rate_hz` is known at once. `gaps`, `single_losses` and `missing_s` count up while `pieces` is iterated.
+    `rate_hz` and `hidden_loss_share` are known at once. The other figures count up while `pieces` is iterated.
     """
 
     def __init__(self, first_times_ns: Array, stamping: Stamping | None = None) -> None:
@@ -68,8 +68,12 @@ class Clock:
         self._longest_loss_ns = max(_LONGEST_LOSS_NS, _LONGEST_SLOW_LOSS_PERIODS * self._period_ns)
         self._pace = pace.with_period(self._period_ns)
         self._finder = self._pace.finder
-        if not stamping.has_sample_times:
-            self._check_losses_can_be_placed(times_ns)
+        self.hidden_loss_share = 0.0 if stamping.has_sample_times else self._hidden_loss_share(times_ns)
+        if self.hidden_loss_share > MOST_HIDDEN_SHARE:
+            raise InputError(
+                f"samples at about {self.rate_hz:.4g} Hz are lost or unevenly taken, and the timestamps are too poor "
+                f"to tell where, so frequencies would be wrong; {EVEN_ADVICE}"
+            )
 
         self.gaps = 0  # breaks of every kind
         self.single_losses = 0  # the gaps in which one sample is lost
@@ -117,7 +121,7 @@ class Clock:
             if lost_samples == 1:
                 self.single_losses += 1
 
-    def _check_losses_can_be_placed(self, times_ns: Array) -> None:
+    def _hidden_loss_share(self, times_ns: Array) -> float:
         row_times_ns = self._pace.row_times_ns(times_ns)
         offsets_ns = self._finder.offsets_ns(row_times_ns, starts_log=True, ends_log=True)
         breaks = self._finder.break_rows(offsets_ns)
@@ -128,13 +132,7 @@ class Clock:
         counter_steps[breaks[is_loss]] += np.maximum(1, np.rint(jumps_ns[is_loss] / self._period_ns))
         unexplained_periods = row_times_ns / self._period_ns - np.cumsum(counter_steps)
         batch_rows = self._pace.batches.usual_rows if self._pace.batches else 1
-        share = hidden_loss_share(np.split(unexplained_periods, breaks[~is_loss]), batch_rows=batch_rows)
-        if share > MOST_HIDDEN_SHARE:
-            raise InputError(
-                f"samples at about {self.rate_hz:.4g} Hz are lost or unevenly taken, and the timestamps are too poor "
-                "to tell where, so frequencies would be wrong; to read the rows as even, give --rate and leave the "
-                "time column out, as in --columns _,x,y,z"
-            )
+        return hidden_loss_share(np.split(unexplained_periods, breaks[~is_loss]), batch_rows=batch_rows)
 
     def _since_base_ns(self, times_ns: Array) -> Array:
         return (times_ns - self._base_ns).astype(float)

@@ -56,6 +56,13 @@ class Drains(NamedTuple):
             yield TimedRows(batch_times_ns, rows)
 
 
+class Pauses(NamedTuple):
+    """A log whose logger sampled in runs, and paused between them."""
+
+    period_ns: float  # within a run
+    mean_step_ns: float  # pauses included
+
+
 class _Runs(NamedTuple):
     starts: Array  # the numbers of the rows that follow a wait
     longest_inner_step_ns: float
@@ -72,8 +79,8 @@ class _Runs(NamedTuple):
         return self.buffered_hz / self.busy_share
 
 
-def find_drains(times_ns: Array, axes: Floats, *, stated_hz: float | None) -> Drains | None:
-    """Examine `(n,)` integer stamps and their `(axes, n)` samples. Return None if there are no waits, or true pauses.
+def examine_waits(times_ns: Array, axes: Floats, *, stated_hz: float | None) -> Drains | Pauses | None:
+    """Examine `(n,)` integer stamps and their `(axes, n)` samples. Return None if there are no waits.
 
     Raises an `InputError` if neither the samples nor a stated rate can tell.
     """
@@ -81,11 +88,12 @@ def find_drains(times_ns: Array, axes: Floats, *, stated_hz: float | None) -> Dr
     if runs is None:
         return None
     drains = Drains(runs.longest_inner_step_ns)
+    pauses = Pauses(NS_PER_S / runs.pausing_hz, NS_PER_S / runs.buffered_hz)
     if runs.busy_share < _LEAST_BUSY_SHARE and runs.cycle_ns <= _LONGEST_DOUBTFUL_CYCLE_NS and not stated_hz:
         return drains
     if stated_hz:
         is_nearer_buffered = stated_hz < math.sqrt(runs.buffered_hz * runs.pausing_hz)
-        return drains if is_nearer_buffered else None
+        return drains if is_nearer_buffered else pauses
 
     goes_on = _samples_go_on(axes[:, :_FITTED_ROWS], runs)
     if goes_on is None and runs.cycle_ns <= _LONGEST_DOUBTFUL_CYCLE_NS and runs.busy_share < 1 - _MOST_RATE_ERROR:
@@ -94,7 +102,7 @@ def find_drains(times_ns: Array, axes: Floats, *, stated_hz: float | None) -> Dr
             f"stamped as a buffer drained, or {runs.pausing_hz:.4g} Hz if the logger paused; "
             "say which with --rate"
         )
-    return drains if goes_on else None
+    return drains if goes_on else pauses
 
 
 def _find_runs(times_ns: Array) -> _Runs | None:
@@ -162,5 +170,5 @@ def _samples_go_on(axes: Floats, runs: _Runs) -> bool | None:
     after_pauses = float(np.median(errors_after_pauses, axis=1).max())
     chance_ratio = max(_LEAST_ERROR_RATIO, math.exp(_CHANCE_SIGMAS * _MEDIAN_POWER_SIGMA / math.sqrt(len(starts))))
     if at_starts > chance_ratio:
-        return False
+        return False if at_starts > math.sqrt(after_pauses) else None  # or else losses may be the cause
     return True if after_pauses > chance_ratio * max(at_starts, 1) else None

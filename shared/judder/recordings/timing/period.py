@@ -1,5 +1,6 @@
 """Learns a sensor's period from its first stamps, and with it how to find their breaks."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,12 +8,14 @@ import numpy as np
 from judder.arrays import Array
 from judder.recordings.timing.batches import Batches, find_batches
 from judder.recordings.timing.breaks import BreakFinder
+from judder.recordings.timing.drains import Pauses
 from judder.recordings.timing.grid import Grid
 from judder.recordings.timing.grid_search import find_grid
 from judder.recordings.timing.rough_period import STEADY_REACH_ROWS, drift_ns_per_row, rough_period
 from judder.recordings.timing.steps import middle_stamp
 
 _REACH_BATCHES = 4  # for which a moved offset must stay; a logger that is late catches up within fewer
+_SAME_STEP_SHARE = 0.02  # within which two rough estimates of a step agree
 
 
 class Stamping(NamedTuple):
@@ -21,6 +24,7 @@ class Stamping(NamedTuple):
     stated_hz: float | None = None  # by the user or by the file
     has_batches: bool = False  # the format says that each stamp is that of a batch
     has_sample_times: bool = False  # the format says that each stamp is when its row was sampled
+    pauses: Pauses | None = None  # if the samples have shown that the logger keeps pausing
 
 
 class Pace(NamedTuple):
@@ -56,6 +60,9 @@ def learn_pace(times_ns: Array, stamping: Stamping) -> Pace:
     if grid := find_grid(times_ns):
         return Pace(BreakFinder(grid, STEADY_REACH_ROWS), None)
     rough = rough_period(times_ns)
+    pauses = stamping.pauses
+    if pauses and math.isclose(rough.period_ns, pauses.mean_step_ns, rel_tol=_SAME_STEP_SHARE):
+        return Pace(BreakFinder(Grid(pauses.period_ns), STEADY_REACH_ROWS), None)  # it took the pauses for jitter
     return _refined(Pace(BreakFinder(Grid(rough.period_ns), rough.reach_rows), None), times_ns)
 
 

@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from judder.arrays import Array
 from judder.errors import InputError
@@ -130,8 +131,12 @@ def _without_pauses(steps_ns: Array, step_rows: Array) -> Array:
     """Replace each of `(n,)` steps that is far longer, forward or back, than its rows usually take there."""
     row_steps_ns = np.pad(np.abs(steps_ns) / step_rows, (0, -len(steps_ns) % _NEARBY_STEPS), mode="symmetric")
     medians_ns = np.median(row_steps_ns.reshape(-1, _NEARBY_STEPS), axis=1)
-    usual_ns = np.repeat(medians_ns, _NEARBY_STEPS)[: len(steps_ns)] * step_rows
-    return np.where(np.abs(steps_ns) > _PAUSE_STEPS * usual_ns, usual_ns, steps_ns)
+    # Where the rate changes, the steps of the slower side are no pauses.
+    slowest_near_ns = sliding_window_view(np.pad(medians_ns, 1, mode="edge"), 3).max(axis=1)
+    usual_ns, slowest_ns = (
+        np.repeat([medians_ns, slowest_near_ns], _NEARBY_STEPS, axis=1)[:, : len(steps_ns)] * step_rows
+    )
+    return np.where(np.abs(steps_ns) > _PAUSE_STEPS * slowest_ns, usual_ns, steps_ns)
 
 
 def _knee(rows: Array, elapsed_ns: Array) -> int | None:

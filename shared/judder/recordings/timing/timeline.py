@@ -7,11 +7,12 @@ from operator import itemgetter
 
 from judder.messages.frames import span_ns
 from judder.recordings.timing.clock import LEARNING_ROWS, Clock, Piece
-from judder.recordings.timing.drains import find_drains
+from judder.recordings.timing.drains import Drains, examine_waits
 from judder.recordings.timing.period import Stamping
 from judder.recordings.timing.repeats import without_repeats
 from judder.recordings.timing.rows import TimedRows, with_first_rows
 from judder.recordings.timing.sections import numbered_sections
+from judder.recordings.timing.wander import NOTED_HIDDEN_SHARE
 from judder.units import NS_PER_S
 
 _LEAST_GAP_PERIODS = 2  # between two sections, whose clocks are each good to about one
@@ -38,7 +39,7 @@ class Timeline:
         """
         if not self._stamping.has_batches:
             blocks = map(without_repeats, blocks)
-        blocks = self._with_drains_as_batches(blocks)
+        blocks = self._with_waits_explained(blocks)
         origin_ns = 0
         last: Piece | None = None
         for number, section in groupby(numbered_sections(blocks, self._stamping), key=itemgetter(0)):
@@ -55,22 +56,27 @@ class Timeline:
                 self.rows_by_rate_hz[piece.rate_hz] += piece.rows.shape[1]
                 yield last
 
-    def _with_drains_as_batches(self, blocks: Iterable[TimedRows]) -> Iterable[TimedRows]:
+    def _with_waits_explained(self, blocks: Iterable[TimedRows]) -> Iterable[TimedRows]:
         if self._stamping.has_batches or self._stamping.has_sample_times:
             return blocks
         first, blocks = with_first_rows(blocks, LEARNING_ROWS)
         if first is None:
             return blocks
-        drains = find_drains(first.times_ns, first.rows[: self._axis_count], stated_hz=self._stamping.stated_hz)
-        if drains is None:
+        waits = examine_waits(first.times_ns, first.rows[: self._axis_count], stated_hz=self._stamping.stated_hz)
+        if not isinstance(waits, Drains):
+            self._stamping = self._stamping._replace(pauses=waits)
             return blocks
         self._notes.append("the rows were stamped as a buffer drained, so they are timed by their count")
-        return drains.as_batches(blocks)
+        return waits.as_batches(blocks)
 
     def _section_pieces(self, blocks: Iterable[TimedRows]) -> Iterator[Piece]:
         first, blocks = with_first_rows(blocks, LEARNING_ROWS)
         assert first is not None
         clock = Clock(first.times_ns, self._stamping)
+        if clock.hidden_loss_share > NOTED_HIDDEN_SHARE:
+            self._notes.append(
+                "some samples are lost where the timestamps cannot show it, so frequencies may be 2% off"
+            )
         yield from clock.pieces(blocks)
         self.gaps += clock.gaps
         self.single_losses += clock.single_losses

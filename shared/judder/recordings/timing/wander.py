@@ -9,7 +9,9 @@ import numpy as np
 
 from judder.arrays import Array
 
-MOST_HIDDEN_SHARE = 0.015  # of the samples; a line at a quarter of the rate is then about 2% wide
+NOTED_HIDDEN_SHARE = 0.01  # of the samples; a line at a fifth of the rate is then about 1% wide
+MOST_HIDDEN_SHARE = 0.06  # it is then 8% wide, and leaves the band in which a rotor's order is measured
+EVEN_ADVICE = "to read the rows as even, give --rate and leave the time column out, as in --columns _,x,y,z"
 _MEAN_ROWS = 32  # over which the offset is averaged, which takes most of the jitter out
 _LONG_SPAN_MEANS = 8  # a clock's own wander is still slight over this many, and a logger that was late has caught up
 _FEWEST_DIFFERENCES = 8  # at the long span; fewer could differ by chance
