@@ -44,7 +44,7 @@ def test_rows_of_several_sensors_are_listed_and_can_be_picked(tmp_path, key, nam
 
 def test_the_only_accelerometer_among_other_instruments_needs_no_choice(tmp_path):
     recording = assert_reads(FAN, tmp_path / "a.csv", interleaved("type", ("GYRO", "ACC")))
-    assert "the rows of 'ACC' are read" in recording.notes[-1]
+    assert "the rows of 'acc' are read" in recording.notes[-1]
 
 
 def test_a_key_in_parquet(tmp_path):

@@ -37,9 +37,9 @@ def _is_listed(relative_path: Path) -> bool:
 
 def _is_recording(path: Path) -> bool:
     """Endings such as .log and .json are also those of much else, so the content decides for them."""
-    if format_by_name(path):
-        return True
     ending = ending_of(path)
+    if format_by_name(path) and ending != ".json":
+        return True
     if not ending and any(map(str.isdigit, path.name)):
         return True  # it is numbered or dated, as a README is not; if it is damaged, that must be said
     with suppress(OSError):

@@ -110,7 +110,7 @@ def _entries(lines: list[str], folder: Path) -> Iterator[Entry]:
     for line, row in enumerate(rows, header.line + 1):
         given = {field: cell for field, cell in zip(header.fields, row, strict=False) if field and cell}
         is_header_again = given.get("path", "").casefold() == "path"
-        if not given or row[0].startswith("#") or is_header_again:
+        if not given or row[0].startswith(("#", "```")) or is_header_again:
             continue
         if _is_total(row) and not (folder / given.get("path", "")).is_file():
             continue

@@ -15,6 +15,7 @@ _REGISTER_BITS = 16  # from here on, counts near the top are negative ones even 
 _NEAR_TOP_SHARE = 3 / 4  # of a word's range
 _REST_SHARE = 1 / 16  # of a word's range, either side of zero: where an axis lies that feels little of gravity
 _LEAST_SMOOTHING_RATIO = 2  # by which the steps of an axis must shrink when its sign is put right
+_WHOLE_ROWS = 256  # of a block, that show whether its values are whole numbers
 _GRAVITY_TOLERANCE = 0.1  # a cheap sensor's errors of offset and gain; the wrong unit is off by a factor of 9.8
 _GRAVITY_ROWS = 1 << 14  # over which gravity is measured
 
@@ -48,12 +49,12 @@ class AxisScale:
 
     def _check_sign(self, axes: list[Array]) -> None:
         """Counts of zero or more mean the same either way, so this may be settled by a later block than the first."""
-        if any((values < 0).any() or (values % 1 > 0).any() for values in axes):
+        if any(np.fmin.reduce(values) < 0 or (values[:_WHOLE_ROWS] % 1 > 0).any() for values in axes):
             self._may_be_unsigned = False
             return
-        counts = np.nan_to_num(axes, posinf=0)
-        bits = next((bits for bits in _COUNT_BITS if counts.max() < 2**bits), None)
-        if bits and counts.max() >= _NEAR_TOP_SHARE * 2**bits and _are_unsigned(counts, bits):
+        highest = np.fmax.reduce([np.fmax.reduce(values) for values in axes])
+        bits = next((bits for bits in _COUNT_BITS if _NEAR_TOP_SHARE * 2**bits <= highest < 2**bits), None)
+        if bits and _are_unsigned(np.nan_to_num(axes), bits):
             self._count_bits = bits
             self._notes.append(f"the counts were logged as unsigned {bits}-bit numbers, and are given their sign back")
 

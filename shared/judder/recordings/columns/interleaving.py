@@ -143,8 +143,16 @@ def _typical_step_power(samples: Array) -> float:
 
 
 def _joined_text(columns: Sequence[pa.Array]) -> pa.Array:
-    texts = [pc.utf8_trim_whitespace(column.cast(pa.string())).fill_null("") for column in columns]
+    texts = list(map(_plain_text, columns))
     return texts[0] if len(texts) == 1 else pc.binary_join_element_wise(*texts, "/")
+
+
+def _plain_text(column: pa.Array) -> pa.Array:
+    """Spell each value one way, so that Pump and pump are one sensor."""
+    encoded = column.dictionary_encode()
+    values = encoded.dictionary.cast(pa.string())
+    plain = pc.utf8_trim(pc.utf8_lower(pc.utf8_normalize(values, "NFKC")), " \t.")
+    return plain.take(encoded.indices).fill_null("")
 
 
 def _counts(names: pa.Array) -> Counter[str]:

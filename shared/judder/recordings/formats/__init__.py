@@ -27,7 +27,7 @@ class Format(NamedTuple):
 _TEXT_START = rb"(\xef\xbb\xbf)?\s*"  # a byte order mark, and blank lines
 FORMATS = (
     Format("delimited", (".csv", ".tsv", ".txt")),
-    Format("json_document", (".jsonl", ".ndjson"), _TEXT_START + rb'(\[\s*)?\{\s*"'),
+    Format("json_document", (".jsonl", ".ndjson", ".json"), _TEXT_START + rb'(\[\s*)?\{\s*"'),
     Format("workbook", (".xlsx", ".xls", ".ods")),
     Format("parquet", (".parquet",), rb"PAR1"),
     Format("wav", (".wav",), rb"(?s)RIFF....WAVE"),

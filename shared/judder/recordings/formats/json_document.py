@@ -1,6 +1,7 @@
 """JSON: Edge Impulse's format, an array of samples or batches, a single batch, or JSON Lines."""
 
 import codecs
+import re
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +9,8 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from judder.errors import InputError
-from judder.recordings.formats.json_lines import open_lines
+from judder.errors import InputError, TooLargeError
+from judder.recordings.formats.json_lines import open_lines, repaired
 from judder.recordings.options import ReadOptions
 from judder.recordings.stated_rate import rate_of_step
 from judder.recordings.table import Heading, Table
@@ -17,6 +18,8 @@ from judder.recordings.text.blocks import BLOCK_BYTES, opened
 from judder.recordings.waveforms import Waveform, table_of_waveforms
 from judder.units import NS_PER_MS, NS_PER_S
 
+_OBJECTS_ON_TWO_LINES = re.compile(rb"\}[ \t]*[\r\n]\s*\{")  # with no comma between them
+_MOST_DOCUMENT_BYTES = 256 << 20  # it takes some ten times that in memory
 _NO_UNIT = "N/A"  # as Edge Impulse writes it
 
 
@@ -38,14 +41,27 @@ def open_table(path: Path, options: ReadOptions) -> Table:
     """Read JSON Lines in blocks, and any other JSON whole."""
     with opened(path) as stream:
         start = stream.read(BLOCK_BYTES).removeprefix(codecs.BOM_UTF8).lstrip()
-        first_line, _, later_lines = start.partition(b"\n")
-        is_lines = first_line.rstrip().endswith(b"}") and later_lines.strip() and not start.startswith(b"[")
-        if is_lines or not start.startswith((b"{", b"[")):
+        if _OBJECTS_ON_TWO_LINES.search(start) and not start.startswith(b"["):
             return open_lines(path)
-        document = msgspec.json.decode(start + stream.read())
+        data = bytearray(start)
+        while block := stream.read(BLOCK_BYTES):
+            data += block
+            if len(data) > _MOST_DOCUMENT_BYTES:
+                raise TooLargeError(
+                    f"JSON is read whole, up to {_MOST_DOCUMENT_BYTES >> 20} MiB; save it as JSON Lines"
+                )
+    try:
+        document = msgspec.json.decode(data)
+    except msgspec.DecodeError:
+        try:
+            document = msgspec.json.decode(repaired(bytes(data)))
+        except msgspec.DecodeError:
+            if b"\n{" in data or b"\r{" in data:  # they are lines after all, of which some are broken
+                return open_lines(path)
+            raise
 
     if isinstance(document, dict) and "interval_ms" in _as_object(document.get("payload")):
-        return _edge_impulse_table(msgspec.convert(document["payload"], _Payload))
+        return _edge_impulse_table(msgspec.convert(document["payload"], _Payload, strict=False))
     lines = document if isinstance(document, list) else [document]
     return open_lines(pa.py_buffer(msgspec.json.Encoder().encode_lines(lines)))
 

@@ -29,7 +29,7 @@ _MOST_RATE_CHANGE = 0.05  # a device may restate its measured rate in every batc
 # What loggers write although JSON forbids it, or although it hides a number.
 _NOT_FINITE = re.compile(rb'(?i)(?<=[:,\[])\s*("?)(?:-?inf(?:inity)?|nan|n/a)\1(?=\s*[,}\]])')
 _QUOTED_NUMBER = re.compile(rb'(?<=[:,\[])\s*"(-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?)"(?=\s*[,}\]])')
-_COMMENT_OR_TRAILING_COMMA = re.compile(rb"(?m)^(?:#|//|```).*|,(?=\s*})")
+_COMMENT_OR_TRAILING_COMMA = re.compile(rb"(?m)^(?:#|//|```).*|,(?=\s*[}\]])")
 
 # Quoted numbers are valid JSON, so Arrow would not fail on them. This looks for them at the start of a block.
 _QUOTED_NUMBER_HINT = re.compile(rb'[:\[]\s*"-?[\d.]+"')
@@ -109,11 +109,8 @@ def _parse(block: Block, damage: Damage) -> pa.Table:
             damage.add_rows(len(table))
             return table
 
-    data = _NOT_FINITE.sub(b"null", data)
-    data = _QUOTED_NUMBER.sub(rb"\1", data)
-    data = _COMMENT_OR_TRAILING_COMMA.sub(b"", data)
     sound_lines = []
-    for number, line in enumerate(data.splitlines(), block.lines_before + 1):
+    for number, line in enumerate(repaired(data).splitlines(), block.lines_before + 1):
         if _is_object(line):
             sound_lines.append(line)
             damage.add_rows(1)
@@ -123,6 +120,13 @@ def _parse(block: Block, damage: Damage) -> pa.Table:
         return _read_json(b"\n".join(sound_lines)) if sound_lines else pa.table({})
     except pa.ArrowInvalid as error:
         raise InputError(f"not JSON Lines, counting rows from line {block.lines_before + 1}: {error}") from error
+
+
+def repaired(data: bytes) -> bytes:
+    """Return JSON without comments and trailing commas, with null for NaN, and with no quotes around numbers."""
+    data = _NOT_FINITE.sub(b"null", data)
+    data = _QUOTED_NUMBER.sub(rb"\1", data)
+    return _COMMENT_OR_TRAILING_COMMA.sub(b"", data)
 
 
 def _read_json(data: bytes) -> pa.Table:

@@ -92,10 +92,12 @@ class _Rows:
 
     def _add_unknown(self, number: int, text: str, *, has_values: bool) -> None:
         """A line with no value is a message. Where a row has several lines, the next one shows what was lost."""
-        if self._is_one_line and has_values and self._values:
-            ((first_label, *_),) = self._known
-            samples = max(1, text.count(first_label)) if first_label else 1
-            self._damage.add_broken(number, f"is {quoted(text.strip())}", samples=samples)
+        if not self._is_one_line or not has_values:
+            return
+        ((first_label, *_),) = self._known
+        samples = text.lower().count(first_label) if first_label else 0
+        if samples or self._values:  # or else it is part of a greeting
+            self._damage.add_broken(number, f"is {quoted(text.strip())}", samples=max(1, samples))
 
     def _completes_row(self, number: int, form: Form) -> bool:
         self._first_form = self._first_form or form

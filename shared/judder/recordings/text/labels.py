@@ -23,7 +23,7 @@ _FEWEST_LINES = 3  # of a form
 _BETWEEN_VALUES = ",;|:=()[] "
 _UNIT_LIKE = re.compile(r"[^\s,;|:=]+")
 
-Form = tuple[str, ...]  # the texts before, between and after a line's values, with single spaces
+Form = tuple[str, ...]  # the texts before, between and after a line's values, in lower case and with single spaces
 
 
 class Line(NamedTuple):
@@ -45,7 +45,7 @@ class KnownForm(NamedTuple):
 def split_line(line: str) -> Line:
     """Take a line apart."""
     parts = _VALUE.split(line)
-    return Line(tuple([" ".join(text.split()) for text in parts[::2]]), parts[1::2])
+    return Line(tuple([" ".join(text.lower().split()) for text in parts[::2]]), parts[1::2])
 
 
 def has_labels(lines: list[str]) -> bool:
@@ -61,12 +61,12 @@ def has_labels(lines: list[str]) -> bool:
 
 def find_forms(lines: list[str]) -> list[KnownForm]:
     """Return the forms that the first lines often have, in the order in which they come."""
-    split_lines = [split for split in map(split_line, lines) if split.values]
-    counts = Counter(line.form for line in split_lines)
-    examples = {line.form: line for line in split_lines}
+    forms = [line.form for line in map(split_line, lines)]
+    counts = Counter(form for form in forms if len(form) > 1)
+    examples = dict(zip(forms, map(_VALUE.split, lines), strict=True))  # texts and values in turns, as written
     fewest_lines = max(_FEWEST_LINES, MOST_BROKEN_SHARE * max(counts.values()))
     return [
-        KnownForm(form, count, _names(form), list(map(has_clock_time, examples[form].values)))
+        KnownForm(form, count, _names(examples[form][::2]), list(map(has_clock_time, examples[form][1::2])))
         for form, count in counts.items()
         if count >= fewest_lines
     ]
@@ -78,11 +78,11 @@ def _have_bare_values(lines: list[str]) -> bool:
     return sum(len(_VALUE.findall(line)) for line in lines) > 2 * labels
 
 
-def _names(form: Form) -> list[str]:
-    """Name each value. What `Accel X: 1, Y: 2` says before its first axis holds for the next too."""
+def _names(texts: list[str]) -> list[str]:
+    """Name each value by the texts around it. What `Accel X: 1, Y: 2` says before X holds for Y too."""
     names: list[str] = []
     subject = ""
-    for before, after in pairwise(form):
+    for before, after in pairwise(" ".join(text.split()) for text in texts):
         label = before.removeprefix(_leading_unit(before) if names else "").strip(_BETWEEN_VALUES)
         label = _closed(label)
         *first_words, last_word = label.replace(":", " ").split() or [""]

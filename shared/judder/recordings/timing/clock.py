@@ -18,7 +18,7 @@ from judder.units import NS_PER_MS, NS_PER_S
 LEARNING_ROWS = 1 << 16  # from which the period is learnt; more would give a finer one, but wait in memory meanwhile
 _FEWEST_ROWS = 3  # two steps, so that one can confirm the other
 _RATE_DIGITS = 5  # significant ones: an even 800 Hz then reads as 800, and the rounding is 0.005% at most
-_LONGEST_LOSS_NS = 40 * NS_PER_MS  # a longer gap is a pause, after which the counter starts again (docs/files.md)
+_LONGEST_LOSS_NS = 40 * NS_PER_MS  # a longer gap is a pause, after which the counter starts again (docs/reading.md)
 _LONGEST_SLOW_LOSS_PERIODS = 2.5  # so that one or two lost samples are no pause, however slow the sensor
 _MOST_DRIFT_NS = 50 * NS_PER_MS  # from the stamps; less would follow their jitter, and more would leave the true time
 _JITTERS_PER_DRIFT = 2  # since the batch that the clock was set by may have been off too, the other way

@@ -22,7 +22,7 @@ _LEAST_COARSE_CHANGE = 0.1  # with about a tick to a period, where a regular los
 _FEWEST_ROWS = 256  # of a section; fewer give no sure period, and stay with the section before
 _FEWEST_STAMPS = 4  # likewise, where rows share them
 _WAITING_ROWS = 4096  # at the end of a block, since a change among them may show only in the next
-_QUICK_SPAN_ROWS = 256  # over which the first look at a block measures its steps
+_QUICK_SPAN_ROWS = 32  # few enough to fit between two losses, and enough for fine jitter not to count
 _PAUSE_STEPS = 8  # times the usual one nearby; such a step is left out, since a pause is no change of rate
 _NEARBY_STEPS = 32  # that say what is usual
 _KNEE_SIGMAS = 3  # a random walk strays this far from its chord less than once in a million
@@ -93,14 +93,20 @@ def _differ(one_ns: float, other_ns: float, share: float) -> bool:
 
 
 def _even_step_ns(times_ns: Array) -> float | None:
-    """Return the step of `(n,)` stamps that plainly keep one rate, which takes a look at only a few of them."""
-    spans_ns = np.diff(times_ns[::_QUICK_SPAN_ROWS])
-    if not len(spans_ns):
+    """Return the step of `(n,)` stamps that plainly keep one rate, which takes a look at only a few of them.
+
+    Where each row has its own stamp, the shortest span in every part of the log is one with no loss or pause in it.
+    """
+    if len(times_ns) <= _FEWEST_ROWS:
         return None
-    spans_ns = np.append(spans_ns, times_ns[-1] - times_ns[-1 - _QUICK_SPAN_ROWS])
-    shortest_ns = float(spans_ns.min())
-    is_even = shortest_ns > 0 and not _differ(shortest_ns, float(spans_ns.max()), _LEAST_CHANGE / 2)
-    return float(spans_ns.mean()) / _QUICK_SPAN_ROWS if is_even else None
+    has_own_stamps = bool((np.diff(times_ns[:_FEWEST_ROWS]) > 0).all())
+    for span_rows in (_FEWEST_ROWS, _QUICK_SPAN_ROWS) if has_own_stamps else (_FEWEST_ROWS,):
+        spans_ns = np.append(np.diff(times_ns[::span_rows]), times_ns[-1] - times_ns[-1 - span_rows])
+        part_starts = np.arange(0, len(spans_ns) - 1, _FEWEST_ROWS // span_rows)
+        shortest_ns = np.minimum.reduceat(spans_ns, part_starts)
+        if shortest_ns.min() > 0 and not _differ(shortest_ns.min(), shortest_ns.max(), _LEAST_CHANGE / 2):
+            return float(shortest_ns.mean()) / span_rows
+    return None
 
 
 def _segments(times_ns: Array) -> list[_Segment]:
