@@ -53,6 +53,8 @@ MATLAB_SHAPES = {
     "time first": {"data": np.vstack([TIMES_S, PUMP]).T},
     "time last, in rows": {"data": np.vstack([PUMP, TIMES_S])},
     "a count first": {"acc": np.vstack([np.arange(ROWS), PUMP]).T, "dt": 0.0025},
+    "a time that rows share": {"data": np.vstack([TIMES_S[np.arange(ROWS) // 10 * 10], PUMP]).T},
+    "a rate of its own": {"acc": PUMP.T, "fs_acc": 400.0, "mic": FAN[0], "fs": 44100.0},
     "vectors": {"t": TIMES_S, "ax": PUMP[0], "ay": PUMP[1], "az": PUMP[2], "gyro": FAN.T},
     "Simulink's": {"out": {"time": TIMES_S, "signals": {"values": PUMP.T, "dimensions": 3.0}}},
     "a struct for each channel": {

@@ -30,6 +30,9 @@ def interleaved(key, names, *, rows=1, lag_s=0.0):
         ("Gerät", ("pump", "fan"), {"lag_s": 1 / 800}),
         ("k", (104, 105), {"lag_s": 1 / 800}),
         ("node", ("a", "b"), {"rows": ROWS}),
+        ("sender", ("aa", "bb"), {"rows": 20}),
+        ("where", ("drive", "rear"), {"rows": 500}),
+        ("where", ("drive", "rear"), {"rows": ROWS}),
     ],
 )
 def test_rows_of_several_sensors_are_listed_and_can_be_picked(tmp_path, key, names, layout):
@@ -37,7 +40,7 @@ def test_rows_of_several_sensors_are_listed_and_can_be_picked(tmp_path, key, nam
     with pytest.raises(InputError, match=f"column '{key}' says: '{names[0]}', '{names[1]}'; pick one with --select"):
         read(path, interleaved(key, names, **layout))
     assert_reads(PUMP, path, select=str(names[0]))
-    assert_reads(FAN, path, select=str(names[1]))
+    assert_reads(FAN, path, select=str(names[1]).upper())
     with pytest.raises(InputError, match=f"no sensor '77'; the file has '{names[0]}', '{names[1]}'"):
         read(path, select="77")
 
@@ -169,3 +172,41 @@ def test_a_given_unit_overrules_gravity(tmp_path):
     text = as_csv("t [s],x [m/s2],y [m/s2],z [m/s2]", TIMES_S, *PUMP / 10)
     assert "gravity reads 0.98" in assert_reads(PUMP * 0.980665, tmp_path / "a.csv", text).notes[0]
     assert_reads(PUMP / 10, tmp_path / "a.csv", unit="m/s2")
+
+
+@pytest.mark.parametrize("unit", ["mm/s", "deg/s", "µm", "uT"])
+def test_another_quantity_is_not_read_as_acceleration(tmp_path, unit):
+    text = as_csv(f"t [s],X ({unit}),Y ({unit})", TIMES_S, *PUMP[:2])
+    with pytest.raises(InputError, match="names an axis of acceleration"):
+        read(tmp_path / "a.csv", text)
+    with pytest.raises(InputError, match="which is no acceleration"):
+        read(tmp_path / "a.csv", columns="t,x,y")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        as_csv("t [s],x,unit", TIMES_S, PUMP[0], ["g"] * ROWS),
+        as_csv("Device,VB-300\nUnits,g\n\nt [s],x", TIMES_S, PUMP[0]),
+        as_csv("# Sample rate: 0.4 kHz\n# Unit = g\nimu_ax", PUMP[0]),
+    ],
+    ids=["a column", "a preamble", "remarks"],
+)
+def test_a_unit_or_a_rate_that_is_stated_beside_the_table(tmp_path, text):
+    assert_reads(PUMP[:1] * 9.80665, tmp_path / "a.csv", text)
+
+
+@pytest.mark.parametrize(
+    "times",
+    [[f"{53 + row // 200}.{row % 200 * 5}" for row in range(ROWS)], 46_000.5 + np.arange(ROWS) / 200 / 86_400],
+    ids=["unpadded milliseconds", "days"],
+)
+def test_times_that_only_look_like_seconds(tmp_path, times):
+    assert assert_reads(PUMP, tmp_path / "a.csv", as_csv("time,x,y,z", times, *PUMP), at_hz=200).gaps == 0
+
+
+def test_sensors_that_take_turns_with_no_key_are_refused(tmp_path):
+    with pytest.raises(InputError, match="each timestamp has 2 rows that differ as several sensors"):
+        read(tmp_path / "a.csv", as_csv("t [s],x,y,z", np.repeat(TIMES_S, 2), *in_turns(PUMP, FAN)))
+    fast = tones(170)
+    assert_reads(fast, tmp_path / "a.csv", as_csv("t [s],x,y,z", np.repeat(TIMES_S[::2], 2), *fast))

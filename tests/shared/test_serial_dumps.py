@@ -18,6 +18,8 @@ FORMS = {
     "one label": "Accel: {x}, {y}, {z}",
     "two instruments": "Accel X: {x} Y: {y} Z: {z} Gyro X: {g} Y: {g} Z: {g}",
     "paragraphs": "Acceleration X: {x}, Y: {y}, Z: {z} m/s^2\nRotation X: {g}, Y: {g}, Z: {g} rad/s\nTemp: 25 degC\n",
+    "titles": "Gyroscope:\n X = {g}\n Y = {g}\n Z = {g}\nAccelerometer:\n X = {x}\n Y = {y}\n Z = {z}\n",
+    "titles over bare values": "-- accel --\n{x}, {y}, {z}\n-- gyro --\n{g}, {g}, {g}",
     "a line for each axis": "x={x}\ny={y}\nz={z}",
 }
 PREFIXES = ["{} -> ", "{} > ", "[{}] ", "[2026-05-06 {}] "]

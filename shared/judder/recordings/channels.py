@@ -13,6 +13,7 @@ from judder.recordings.columns.held import HeldRows
 from judder.recordings.columns.layout import choose_layout
 from judder.recordings.columns.names import Column
 from judder.recordings.options import ReadOptions
+from judder.recordings.restarts import refuse_stacked_sensors
 from judder.recordings.reversal import oldest_first, runs_backwards
 from judder.recordings.scales import AxisScale
 from judder.recordings.table import Table
@@ -65,14 +66,20 @@ class Channels:
         yield from self._without_held_rows(blocks) if self._layout.longest_hold_rows else blocks
 
     def _timed_as_written(self, column: Column) -> Iterator[TimedRows]:
-        time_column = TimeColumn(
-            column,
-            unit=self._options.time_unit,
-            rate_hz=self._options.rate_hz or self.file_rate_hz,
-            notes=self._table.notes,
-        )
+        time_column = self._time_column(column)
+        unchecked_keys = self._layout.possible_keys
+        last_ns = None
         for rows, times in self._blocks(column.index):
-            yield TimedRows(time_column.to_ns(times), rows)
+            times_ns = time_column.to_ns(times)
+            if unchecked_keys and (np.diff(times_ns, prepend=last_ns or times_ns[0]) < 0).any():
+                refuse_stacked_sensors(self._table, unchecked_keys, column, self._time_column(column))
+                unchecked_keys = []
+            last_ns = times_ns[-1]
+            yield TimedRows(times_ns, rows)
+
+    def _time_column(self, column: Column) -> TimeColumn:
+        rate_hz = self._options.rate_hz or self.file_rate_hz
+        return TimeColumn(column, unit=self._options.time_unit, rate_hz=rate_hz, notes=self._table.notes)
 
     def _without_held_rows(self, blocks: Iterator[TimedRows]) -> Iterator[TimedRows]:
         self._table.notes.append("rows that were written for another sensor, and only repeat this one, are left out")

@@ -6,7 +6,8 @@ from judder.arrays import Array
 from judder.recordings.columns.names import AXES
 from judder.recordings.table import HEAD_ROWS, Heading
 
-_LEAST_RISING_SHARE = 0.95  # of a time column's steps; no vibration rises so steadily, and a clock may jitter
+_RISES_PER_FALL = 20  # in a time column; no vibration rises so steadily, and a clock may jitter
+_FEWEST_RISES = 3  # a coarse axis at rest may step up once or twice
 
 
 def matrix_headings(name: str, channels: Array, *, group: str = "") -> list[Heading]:
@@ -15,7 +16,8 @@ def matrix_headings(name: str, channels: Array, *, group: str = "") -> list[Head
     One that keeps rising is the time, or a count if it rises by one. Up to three others are the axes, in order.
     """
     steps = np.diff(channels[:, :HEAD_ROWS].astype(float))
-    rises = ((steps >= 0).mean(axis=1) > _LEAST_RISING_SHARE) & ((steps > 0).mean(axis=1) > 1 / 2)
+    strides = np.diff(channels[:, :: max(1, channels.shape[1] // HEAD_ROWS)].astype(float))  # rows may share a stamp
+    rises = (strides > 0).sum(axis=1) >= np.maximum(_FEWEST_RISES, _RISES_PER_FALL * (strides < 0).sum(axis=1))
     counts = (steps == 1).all(axis=1)
     letters = iter(AXES if np.count_nonzero(~rises) <= len(AXES) else ())
     headings = []

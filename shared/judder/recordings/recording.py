@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 
 from judder.errors import InputError
-from judder.messages.checks import MIN_RATE_HZ, check_rate
+from judder.messages.checks import MAX_RATE_HZ, MIN_RATE_HZ, check_rate
 from judder.messages.frames import Frame, span_ns
 from judder.recordings.channels import Channels
 from judder.recordings.file_errors import named_error, text_of_path
@@ -24,6 +24,7 @@ from judder.recordings.options import ReadOptions
 from judder.recordings.timing.clock import Piece
 from judder.recordings.timing.period import Stamping
 from judder.recordings.timing.timeline import Timeline
+from judder.recordings.timing.wander import EVEN_ADVICE
 
 _SENSOR = "file"  # the sensor id of every frame
 _SLOW_RATE_HZ = 90  # the advice is 100 Hz, and a sensor that is set to that may run a little slow
@@ -75,7 +76,9 @@ class Recording:
         self.missing_s = 0.0
         self.notes = self._table.notes  # the same list, since the table adds to it while it is read
         if self.unit is None:
-            self.notes.append("no unit is stated, so values are used as they are and labelled m/s² (--unit, --scale)")
+            self.notes.append(
+                "no unit of acceleration is stated, so values are used as they are and labelled m/s² (--unit, --scale)"
+            )
 
     def __iter__(self) -> Iterator[Frame]:
         self.rows = 0
@@ -154,7 +157,8 @@ class Recording:
         if timed_hz < MIN_RATE_HZ:
             advice = self._table.advice
             raise InputError(f"the timestamps give {timed_hz:g} Hz, too slow; check --time-unit, or {advice}")
-        check_rate(timed_hz)
+        if timed_hz > MAX_RATE_HZ:
+            raise InputError(f"the timestamps give {timed_hz:g} Hz, too fast; check --time-unit, or {EVEN_ADVICE}")
 
     def _check_against_stated(self, timed_hz: float) -> None:
         stated_hz = self._stated_rate_hz
@@ -162,8 +166,10 @@ class Recording:
             return
         rate_error = abs(stated_hz / timed_hz - 1)
         conflict = f"the stated rate is {stated_hz:g} Hz, but the timestamps give {timed_hz:g} Hz"
-        if rate_error > _MOST_RATE_ERROR:
+        if rate_error > _MOST_RATE_ERROR and self._options.rate_hz:
             raise InputError(f"{conflict}; leave out --rate, or skip the time column as in --columns _,x,y,z")
+        if rate_error > _MOST_RATE_ERROR and self._table.has_batches:
+            raise InputError(f"{conflict}; a batch may hold several axes in one array, and needs an array for each")
         if rate_error > _NOTED_RATE_ERROR:
             self.notes.append(f"{conflict}, which is used")
 

@@ -3,11 +3,12 @@
 import numpy as np
 
 from judder.arrays import Array
+from judder.errors import InputError
 from judder.recordings.columns.names import AXES, Column
 from judder.recordings.columns.roles import lacks_gravity
 from judder.recordings.options import ReadOptions
 from judder.recordings.table import Table
-from judder.recordings.units import ACCELERATION_UNITS_MS2, canonical_unit
+from judder.recordings.units import ACCELERATION_UNITS_MS2, canonical_unit, is_other_quantity
 from judder.units import GRAVITY_MS2
 
 _COUNT_BITS = (8, 10, 12, 13, 14, 16, 20, 24, 32)  # of the words in which accelerometers give their counts
@@ -24,7 +25,9 @@ class AxisScale:
     """Converts the axes of one reading of a table, block after block."""
 
     def __init__(self, axes: list[Column], table: Table, options: ReadOptions) -> None:
-        units = _units(axes, options.unit, table.unit)
+        units = _units(axes, options.unit, table.unit or table.stated_unit)
+        if other_unit := next(filter(is_other_quantity, units), None):
+            raise InputError(f"the axes are in {other_unit}, which is no acceleration; if that is wrong, give --unit")
         self.has_known_units = all(unit in ACCELERATION_UNITS_MS2 for unit in units)
         self._factors = [ACCELERATION_UNITS_MS2.get(unit, 1.0) * options.scale for unit in units]
         self._notes = table.notes

@@ -42,6 +42,7 @@ class Table:
     _: KW_ONLY
     head: Callable[[], Sequence[pa.Array]] | None = None  # the first rows of all columns, if they share their rows
     unit: str | None = None  # for axes whose headings give none; the format vouches for it
+    stated_unit: str | None = None  # likewise, but it is only what a person or a logger has written
     has_batches: bool = False  # each message holds several samples, whose rows all have the message's time
     has_sample_times: bool = False  # the stamps say when each row was sampled, so a pause in them is a true one
     losses_column: int | None = None  # past the headings: for each row, the samples that were lost just before it

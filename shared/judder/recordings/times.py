@@ -7,10 +7,11 @@ import pyarrow as pa
 
 from judder.arrays import Array
 from judder.errors import InputError
+from judder.messages.checks import MIN_RATE_HZ
 from judder.recordings.columns.names import Column
 from judder.recordings.text_times import TextTimes
 from judder.recordings.units import TIME_UNITS_NS, canonical_unit
-from judder.units import NS_PER_MS, NS_PER_S
+from judder.units import DAY_S, NS_PER_MS, NS_PER_S
 
 _LARGEST_TIME_NS = 2.0**62  # a corrupt stamp is clipped to this, so that it fits in 64 bits
 
@@ -24,6 +25,7 @@ _LATEST_UNIX_NS = 4.1e18  # about the year 2100
 _LONGEST_UNIX_STEP_NS = 200 * NS_PER_MS  # twice the period of the slowest rate that judder takes
 _LONGEST_STEP_IN_SECONDS = 1 / 45  # a longer one may as well be in ms: 25 Hz is no likelier than 25 kHz
 _ANALYSER_RATES_KHZ = (48, 51.2, 65.536, 96, 102.4)  # faster ones that are as common in kHz as in Hz
+_EARLIEST_DAY = 36_526  # the year 2000, as a spreadsheet counts
 _SAME_RATE_SHARE = 0.002  # allows for stamps that are printed with few digits
 
 
@@ -38,6 +40,7 @@ class TimeColumn:
         self._rate_hz = rate_hz
         self._notes = notes
         self._text_times: TextTimes | None = None
+        self._first_day: float | None = None  # if the numbers count days
 
     def to_ns(self, values: pa.Array) -> Array:
         """Map the next `(n,)` times, none of them null, to int64. They may be Arrow's own times, text or numbers.
@@ -54,6 +57,11 @@ class TimeColumn:
         return self._from_numbers(np.asarray(values))
 
     def _from_numbers(self, numbers: Array) -> Array:
+        if self._unit is None and self._first_day is None and _are_days(numbers):
+            self._first_day = float(np.floor(np.median(numbers)))
+            self._notes.append(f"the time column {self._name!r} is read as a spreadsheet's count of days")
+        if self._first_day is not None:
+            return _whole_ns(numbers - self._first_day, DAY_S * NS_PER_S)
         if self._unit is None:
             self._unit = self._infer_unit(numbers)
             self._notes.append(
@@ -62,10 +70,7 @@ class TimeColumn:
         unit_ns = TIME_UNITS_NS[self._unit]
         if numbers.dtype.kind in "iu":  # as floats, Unix nanoseconds would lose digits
             return numbers.astype(np.int64) * unit_ns
-        times_ns = np.multiply(numbers, unit_ns, dtype=np.float64)
-        np.rint(times_ns, out=times_ns)
-        np.clip(times_ns, -_LARGEST_TIME_NS, _LARGEST_TIME_NS, out=times_ns)
-        return np.asarray(times_ns.astype(np.int64))
+        return _whole_ns(numbers, unit_ns)
 
     def _infer_unit(self, numbers: Array) -> str:
         """Return the unit in which the steps fit the stated rate, or in which the numbers are Unix time or seconds."""
@@ -94,6 +99,18 @@ class TimeColumn:
             if 1 / within_ratio < step_periods < within_ratio:
                 return unit
         return None
+
+
+def _whole_ns(numbers: Array, unit_ns: float) -> Array:
+    times_ns = np.multiply(numbers, unit_ns, dtype=np.float64)
+    np.rint(times_ns, out=times_ns)
+    np.clip(times_ns, -_LARGEST_TIME_NS, _LARGEST_TIME_NS, out=times_ns)
+    return np.asarray(times_ns.astype(np.int64))
+
+
+def _are_days(numbers: Array) -> bool:
+    """Say whether numbers are large, and step too finely for any other unit."""
+    return bool(np.median(numbers) > _EARLIEST_DAY and 0 < _typical_step(numbers) < 1 / (MIN_RATE_HZ * DAY_S))
 
 
 def _are_surely_seconds(step: float) -> bool:

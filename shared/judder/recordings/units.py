@@ -34,6 +34,8 @@ _SPELLINGS = {
     r"nsec|nanos(econds?)?": "ns",
     r"minutes?": "min",
 }
+# Of velocity, displacement, rotation, magnetism and force. Not volts or counts, which --scale can convert.
+_OTHER_QUANTITIES = re.compile(r"(m|cm|mm|[uμ]m|in|deg|°|rad)(/s(ec)?)?|ips|mils?|dps|[uμmn]?t|gauss|k?n|lbf")
 
 
 def canonical_unit(text: str) -> str:
@@ -50,3 +52,8 @@ def is_unit(text: str) -> bool:
     """Say whether the text is a known unit of acceleration or of time, in any spelling."""
     unit = canonical_unit(text)
     return unit in ACCELERATION_UNITS_MS2 or unit in TIME_UNITS_NS
+
+
+def is_other_quantity(unit: str) -> bool:
+    """Say whether a unit, as `canonical_unit` spells it, is that of something which is not acceleration."""
+    return bool(_OTHER_QUANTITIES.fullmatch(unit))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from judder.messages.conditions import LOW_PASS, MOTOR_COMMANDS, MOTOR_SPEEDS, RPM, THROTTLE
 from judder.recordings.columns.names import AXES, Column
-from judder.recordings.units import ACCELERATION_UNITS_MS2, TIME_UNITS_NS
+from judder.recordings.units import ACCELERATION_UNITS_MS2, TIME_UNITS_NS, is_other_quantity
 
 TIME = "t"
 CONDITIONS = (THROTTLE, RPM, *MOTOR_COMMANDS, *MOTOR_SPEEDS, LOW_PASS)
@@ -24,6 +24,7 @@ _ACCELERATION_AXES = (
     re.compile(rf"{_AXIS}(axis)?{_ACCELERATION}\d*"),  # as in X-axis acceleration
     re.compile(rf"ac?{_AXIS}\d*"),
 )
+_SHORT_AXIS = re.compile(rf"a{_AXIS}")
 _BARE_AXIS = re.compile(rf"(axis)?{_AXIS}(axis)?\d*")
 _TIME_NAME = re.compile(
     r"(elapsed|relative|unix|epoch|sample|date|device|sensor|system)?(t|ts|time(stamp)?)(utc)?|(seconds)?elapsed|epoch"
@@ -55,7 +56,7 @@ class AxisName(NamedTuple):
 
 def axis_name(column: Column) -> AxisName | None:
     """Return the axis that a column's name gives, or None if it gives none or names another quantity."""
-    if names_other_quantity(column.words):
+    if measures_other_quantity(column):
         return None
     stem = column.stem
     for pattern in (*_ACCELERATION_AXES, _BARE_AXIS):
@@ -64,6 +65,10 @@ def axis_name(column: Column) -> AxisName | None:
             if pattern is _BARE_AXIS:
                 return AxisName(match["axis"], family, Fit.WEAK)
             return AxisName(match["axis"], family, Fit.GOOD if lacks_gravity(column.words) else Fit.BEST)
+
+    *first_words, last_word = column.words or [""]
+    if match := _SHORT_AXIS.fullmatch(last_word):  # as in imu_ax
+        return AxisName(match["axis"], "".join(first_words), Fit.GOOD)
 
     letters = [word for word in column.words if word in AXES]
     if len(letters) != 1:
@@ -75,7 +80,7 @@ def axis_name(column: Column) -> AxisName | None:
 
 def is_acceleration(column: Column) -> bool:
     """Say whether a column's unit or its whole name says that it is acceleration, in whatever direction."""
-    if names_other_quantity(column.words):
+    if measures_other_quantity(column):
         return False
     return column.unit in ACCELERATION_UNITS_MS2 or bool(re.fullmatch(_ACCELERATION, column.stem))
 
@@ -93,6 +98,11 @@ def lacks_gravity(words: tuple[str, ...]) -> bool:
 def names_other_quantity(words: tuple[str, ...]) -> bool:
     """Say whether a name is that of something which is often logged beside acceleration, such as a gyroscope."""
     return any(map(_OTHER_QUANTITY.fullmatch, words))
+
+
+def measures_other_quantity(column: Column) -> bool:
+    """Say whether a column's name or its unit is that of something else than acceleration."""
+    return names_other_quantity(column.words) or is_other_quantity(column.unit or "")
 
 
 def is_condition(column: Column) -> bool:

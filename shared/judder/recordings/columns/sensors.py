@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
@@ -16,8 +16,8 @@ from judder.recordings.columns.roles import (
     fit,
     is_acceleration,
     is_condition,
+    measures_other_quantity,
     mentions_acceleration,
-    names_other_quantity,
 )
 from judder.recordings.file_errors import listed
 from judder.recordings.units import ACCELERATION_UNITS_MS2
@@ -73,15 +73,16 @@ def likeliest_sensors(sensors: list[Sensor], head: Sequence[pa.Array] | None) ->
 
     likeliest: list[Sensor] = []
     for sensor in sorted(claimants, key=lambda sensor: -sensor.fit):
-        if incomplete := next((other for other in likeliest if _completes(sensor, other)), None):
-            incomplete.axes = incomplete.axes | sensor.axes
+        place = next((place for place, other in enumerate(likeliest) if _completes(sensor, other)), None)
+        if place is not None:
+            likeliest[place] = replace(likeliest[place], axes=likeliest[place].axes | sensor.axes)
         elif sensor.fit == best_fit or _is_rival_group(sensor, likeliest):
             likeliest.append(sensor)
     return likeliest
 
 
 def _may_be_an_axis(column: Column) -> bool:
-    if is_condition(column) or fit(column, TIME) or names_other_quantity(column.words):
+    if is_condition(column) or fit(column, TIME) or measures_other_quantity(column):
         return False
     return column.heading.is_signal or is_acceleration(column) or mentions_acceleration(column.words)
 

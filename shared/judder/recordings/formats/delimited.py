@@ -14,13 +14,15 @@ from pyarrow import csv as arrow_csv
 from judder.recordings.file_errors import quoted
 from judder.recordings.formats.labelled import open_labelled
 from judder.recordings.options import ReadOptions
-from judder.recordings.table import ColumnBlock, Table, headings_of
+from judder.recordings.table import ColumnBlock, Heading, Table
 from judder.recordings.text import cells
 from judder.recordings.text.blocks import Block, TextSource, line_blocks, split_block
 from judder.recordings.text.damage import Damage
-from judder.recordings.text.dialect import Dialect, detect_dialect
+from judder.recordings.text.dialect import UNPADDED_TIME, Dialect, detect_dialect
 from judder.recordings.text.head import MONITOR_PREFIX, MONITOR_TIME, Head, read_head
 from judder.recordings.text.labels import has_labels
+from judder.recordings.text.preamble import read_facts
+from judder.units import NS_PER_MS, NS_PER_S
 
 _PART_BYTES = 1 << 14  # of an irregular block, that Arrow tries again; smaller parts leave it more, and cost more calls
 _Value = float | str | None  # a number, text, or None for a cell that is not what its column holds
@@ -35,10 +37,19 @@ def open_table(path: Path, options: ReadOptions) -> Table:
 def open_delimited(source: TextSource, head: Head) -> Table:
     """Open text whose values stand in columns. A monitor's times become the last of them."""
     reader = _Reader(source, head, detect_dialect(head.lines), notes=[])
-    headings = headings_of(reader.dialect.header.names)
+    header = reader.dialect.header
+    facts = read_facts(head.lines[: header.rows_before_data])
+    headings = [Heading(name, rate_hz=facts.rate_hz) for name in header.names]
     if head.has_monitor_times:
         headings.append(MONITOR_TIME)
-    return Table(headings, reader.read, head=reader.first_rows, losses_column=len(headings), notes=reader.notes)
+    return Table(
+        headings,
+        reader.read,
+        head=reader.first_rows,
+        stated_unit=facts.unit,
+        losses_column=len(headings),
+        notes=reader.notes,
+    )
 
 
 @dataclass
@@ -67,6 +78,8 @@ class _Reader:
             *columns, losses = self._parse(self._with_monitor_times_as_cells(block), wanted, damage)
             damage.check(is_at_end=block.is_last)
             by_index = dict(zip(wanted, columns, strict=True))
+            for index in self.dialect.unpadded_columns & by_index.keys():
+                by_index[index] = _seconds_of_unpadded(by_index[index])
             yield [by_index.get(index, losses) for index in indices]
 
     @property
@@ -81,7 +94,10 @@ class _Reader:
         return index in self.dialect.clock_columns or index == len(self.dialect.header.names)
 
     def _type_of(self, index: int) -> pa.DataType:
-        return pa.string() if self._is_clock(index) or index in self.dialect.word_columns else pa.float64()
+        return pa.string() if self._is_clock(index) or self._is_word(index) else pa.float64()
+
+    def _is_word(self, index: int) -> bool:
+        return index in self.dialect.word_columns or index in self.dialect.unpadded_columns
 
     def _with_monitor_times_as_cells(self, block: Block) -> Block:
         if not self.head.has_monitor_times:
@@ -161,9 +177,15 @@ class _Reader:
     def _value(self, cell: str, index: int) -> _Value:
         if self._is_clock(index):
             return cell if cells.has_clock_time(cell) else None
-        if index in self.dialect.word_columns:
+        if self._is_word(index):
             return cell or None
         return cells.parse_number(cell, self.dialect.decimal_mark)
+
+
+def _seconds_of_unpadded(text: pa.Array) -> pa.Array:
+    """Read 53.5 as 53 s and 5 ms. Any other text gives null."""
+    seconds, milliseconds = pc.extract_regex(text, UNPADDED_TIME.pattern).flatten()
+    return pc.add(seconds.cast(pa.float64()), pc.multiply(milliseconds.cast(pa.float64()), NS_PER_MS / NS_PER_S))
 
 
 def _has_padding_spaces(data: bytes) -> bool:

@@ -16,7 +16,7 @@ from judder.recordings.columns.held import as_numbers
 from judder.recordings.columns.names import AXES, parse_columns
 from judder.recordings.columns.roles import axis_name
 from judder.recordings.matrices import matrix_headings
-from judder.recordings.table import Heading
+from judder.recordings.table import Heading, headings_of
 
 _VECTOR_LENGTH = len(AXES)
 _MOST_ELEMENTS = 16  # of one sample; a longer inner array is one channel's batch
@@ -108,7 +108,11 @@ def _channels(name: str, arrays: pa.Array) -> _Field:
     items = arrays.flatten()
     if pa.types.is_struct(items.type):
         inner = columns_of(pa.Table.from_struct_array(items), has_batches=False).values
-        headings = [Heading(f"{name}.{field}", meaning=field) for field in inner]
+        are_axes = [axis_name(column) is not None for column in parse_columns(headings_of(inner))]
+        headings = [
+            Heading(f"{name}.{field}", meaning=field, is_signal=is_axis)
+            for field, is_axis in zip(inner, are_axes, strict=True)
+        ]
         return _Field(counts, headings, list(inner.values()))
     if not pa.types.is_list(items.type):
         return _Field(counts, [Heading(name, is_signal=True)], [items])

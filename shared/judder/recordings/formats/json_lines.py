@@ -70,7 +70,7 @@ def open_lines(source: TextSource) -> Table:
 def _head_rows(first: Columns) -> Array:
     """Among batches, the first rows must reach over several objects, to show whether sensors take turns."""
     rows = len(next(iter(first.values.values())))
-    stride = max(1, rows // HEAD_ROWS) if first.batch_headings else 1
+    stride = rows // HEAD_ROWS | 1 if first.batch_headings else 1  # odd, or it would skip one of two sensors
     return np.arange(0, rows, stride)[:HEAD_ROWS]
 
 

@@ -12,7 +12,7 @@ from judder.recordings.table import ColumnBlock, Heading, Table
 from judder.recordings.text.blocks import TextSource, line_blocks
 from judder.recordings.text.damage import Damage
 from judder.recordings.text.head import MONITOR_PREFIX, MONITOR_TIME, Head
-from judder.recordings.text.labels import Form, KnownForm, find_forms, split_line
+from judder.recordings.text.labels import Form, KnownForm, LineSplitter, find_forms
 
 _LEAST_REGULAR_SHARE = 0.8  # of the axis' lines; a form that is printed less often holds its values in between
 
@@ -42,7 +42,9 @@ def open_labelled(source: TextSource, head: Head) -> Table:
 
     def read(indices: Sequence[int]) -> Iterator[ColumnBlock]:
         damage = Damage(notes)
-        rows = _Rows([places[index] for index in indices if index < len(places)], forms, damage)
+        rows = _Rows(
+            [places[index] for index in indices if index < len(places)], forms, LineSplitter(head.lines), damage
+        )
         for block in line_blocks(source, encoding=head.encoding):
             lines = io.StringIO(block.data.decode(errors="replace"), newline=None)
             *columns, losses = rows.columns_of(lines, first_line=block.lines_before + 1)
@@ -52,7 +54,9 @@ def open_labelled(source: TextSource, head: Head) -> Table:
 
     def first_rows() -> Sequence[pa.Array]:
         commonest = max(places, key=lambda place: place.form.lines if place.form else 0)
-        return _Rows([commonest, *places], forms, Damage([])).columns_of(head.lines, first_line=1)[1:-1]
+        return _Rows([commonest, *places], forms, LineSplitter(head.lines), Damage([])).columns_of(
+            head.lines, first_line=1
+        )[1:-1]
 
     return Table(headings, read, head=first_rows, losses_column=len(places), notes=notes)
 
@@ -60,9 +64,10 @@ def open_labelled(source: TextSource, head: Head) -> Table:
 class _Rows:
     """Gathers lines into rows. A row is whole once each form that is printed for every sample has come."""
 
-    def __init__(self, places: list[_Place], forms: list[KnownForm], damage: Damage) -> None:
+    def __init__(self, places: list[_Place], forms: list[KnownForm], splitter: LineSplitter, damage: Damage) -> None:
         """The first of the places is an axis."""
         self._places = places
+        self._splitter = splitter
         self._damage = damage
         self._known = {form.form for form in forms}
         wanted = [place.form for place in places if place.form]
@@ -78,7 +83,7 @@ class _Rows:
         for number, text in enumerate(lines, first_line):
             prefix = MONITOR_PREFIX.match(text)
             assert prefix is not None
-            line = split_line(text[prefix.end() :])
+            line = self._splitter.split(text[prefix.end() :])
             if line.form not in self._known:
                 self._add_unknown(number, text, has_values=bool(line.values))
                 continue

@@ -14,7 +14,7 @@ from judder.arrays import Array
 from judder.errors import InputError
 from judder.recordings.matrices import matrix_headings
 from judder.recordings.options import ReadOptions
-from judder.recordings.stated_rate import find_stated_rate
+from judder.recordings.stated_rate import find_own_rate, find_stated_rate
 from judder.recordings.table import Heading, Table
 from judder.recordings.waveforms import Waveform, table_of_waveforms
 from judder.units import MINUTE_S
@@ -56,15 +56,15 @@ def _waveforms_of(
 
     for field, array in arrays.items():
         name = own_name or _dotted(path, field)
+        own_rate = find_own_rate(field, scalars) if finds_rate else None
+        rate_hz = own_rate.rate_hz if own_rate else around.rate_hz
         if array.ndim == 1:
-            heading = Heading(
-                name, meaning=own_name or field, unit=unit, group=group, rate_hz=around.rate_hz, is_signal=True
-            )
+            heading = Heading(name, meaning=own_name or field, unit=unit, group=group, rate_hz=rate_hz, is_signal=True)
             yield Waveform(heading, array)
         else:
             channels = array if len(array) < array.shape[1] else array.T  # time runs along the longer side
             for heading, values in zip(matrix_headings(name, channels, group=group), channels, strict=True):
-                heading = replace(heading, unit=unit if heading.is_signal else None, rate_hz=around.rate_hz)
+                heading = replace(heading, unit=unit if heading.is_signal else None, rate_hz=rate_hz)
                 yield Waveform(heading, values)
     if (speed_rpm := _speed_rpm(struct, scalars)) is not None:
         yield Waveform(Heading(_dotted(path, "rpm"), meaning="rpm", group=group), np.array([speed_rpm]))

@@ -14,6 +14,8 @@ from judder.recordings.stated_rate import rate_of_step
 from judder.recordings.table import Heading, Table
 from judder.recordings.waveforms import Values, Waveform, table_of_waveforms
 
+_UNSET_STEP_S = 1.0  # what LabVIEW writes for a channel that is no waveform
+
 
 def open_table(path: Path, options: ReadOptions) -> Table:
     """Open a file, with a column for each channel that has data. Each group is another sensor."""
@@ -46,5 +48,5 @@ def _heading(channel: TdmsChannel, *, with_group: bool) -> Heading:
         meaning=channel.name,
         unit=channel.properties.get("unit_string") or None,
         group=channel.group_name if with_group else "",
-        rate_hz=rate_of_step(step_s) if step_s else None,
+        rate_hz=rate_of_step(step_s) if step_s and step_s != _UNSET_STEP_S else None,
     )

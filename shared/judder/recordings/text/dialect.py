@@ -1,5 +1,6 @@
 """Works out, from the start of a text table, how it is written."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -8,6 +9,8 @@ from judder.errors import InputError
 from judder.recordings.text import cells
 from judder.recordings.text.header import Header, find_header
 
+UNPADDED_TIME = re.compile(r"^\s*(?P<seconds>\d+)\.(?P<milliseconds>0|[1-9]\d?\d?)\s*$")
+_LEAST_UNPADDED_SHARE = 0.98  # of the cells; in true decimals, a tenth start with a zero
 _SEPARATOR_LINES = 40  # at the end of the head, where they are data and not titles
 _SURE_SEPARATORS = frozenset(";\t|")  # unlike a comma and a space, these are never part of a number or a date
 _BROKEN_CELL_COST = 0.5  # where a whole value earns 1; it is less, since a label may hold digits too
@@ -23,6 +26,7 @@ class Dialect:
     header: Header
     clock_columns: frozenset[int]  # the numbers of the columns that hold times as text
     word_columns: frozenset[int]  # likewise for other text
+    unpadded_columns: frozenset[int]  # likewise for seconds and milliseconds, each printed as a number: 53.5, 53.10
     first_rows: list[list[str]]  # the sound rows of data among the first lines
     other_lines: int  # among the first lines: titles, the header, remarks and broken rows
 
@@ -45,6 +49,7 @@ def detect_dialect(lines: list[str]) -> Dialect:
         header=header,
         clock_columns=_columns_where_most(columns, cells.has_clock_time),
         word_columns=_columns_where_most(columns, _is_word),
+        unpadded_columns=frozenset(index for index, column in enumerate(columns) if _is_unpadded_time(column)),
         first_rows=data_rows,
         other_lines=header.rows_before_data + len(filled_rows) - len(data_rows),
     )
@@ -85,6 +90,16 @@ def _has_split_decimals(data_rows: list[list[str]], header: Header) -> bool:
     """Say whether every row has two cells for each name and no point, as `1,5,2,5` under `x,y` has."""
     name_count = sum(map(bool, header.names))
     return all(len(row) == 2 * name_count and all(row) and "." not in "".join(row) for row in data_rows)
+
+
+def _is_unpadded_time(column: tuple[str, ...]) -> bool:
+    """Say whether cells step back as decimals, and only ever forward as seconds and milliseconds."""
+    matches = list(filter(None, map(UNPADDED_TIME.fullmatch, column)))
+    if len(matches) < _LEAST_UNPADDED_SHARE * len(column):
+        return False
+    pairs = [(int(match["seconds"]), int(match["milliseconds"])) for match in matches]
+    decimals = [float(match[0]) for match in matches]
+    return pairs == sorted(pairs) and decimals != sorted(decimals) and len(set(pairs)) > len(pairs) / 2
 
 
 def _is_word(cell: str) -> bool:

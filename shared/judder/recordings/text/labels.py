@@ -20,6 +20,8 @@ _VALUE = re.compile(rf"(?<![\w^/.*\[])(?<!s-)({_CLOCK_TIME}|{_NUMBER})")
 _LABEL_AND_VALUE = re.compile(r"[^\W\d][\w)\]]*\s*[:=](?P<space>\s*)[-+]?\.?\d")
 _EXAMINED_LINES = 40  # at the end of the head, where they are data and not a greeting
 _FEWEST_LINES = 3  # of a form
+_FEWEST_TITLES = 8  # of one text among the first lines; a message that is printed now and then comes less often
+_AROUND_TITLES = " :-=*#"
 _BETWEEN_VALUES = ",;|:=()[] "
 _UNIT_LIKE = re.compile(r"[^\s,;|:=]+")
 
@@ -30,6 +32,7 @@ class Line(NamedTuple):
     """A line, taken apart."""
 
     form: Form
+    texts: list[str]  # of its form, as written
     values: list[str]
 
 
@@ -42,14 +45,39 @@ class KnownForm(NamedTuple):
     are_times: list[bool]  # for each value, whether it is a time of day
 
 
-def split_line(line: str) -> Line:
-    """Take a line apart."""
-    parts = _VALUE.split(line)
-    return Line(tuple([" ".join(text.lower().split()) for text in parts[::2]]), parts[1::2])
+class LineSplitter:
+    """Takes a text's lines apart, in order.
+
+    Where titles such as `Accelerometer:` and `Gyroscope:` take turns, each becomes part of the lines under it.
+    """
+
+    def __init__(self, first_lines: list[str]) -> None:
+        self._titles = _titles(first_lines)
+        self._title = ""
+
+    def split(self, line: str) -> Line:
+        """Take the next line apart."""
+        parts = _VALUE.split(line)
+        if len(parts) == 1 and (text := line.strip()):
+            self._title = text.strip(_AROUND_TITLES) if text in self._titles else ""  # a garbled one has no lines
+        elif self._titles:
+            parts[0] = f"{self._title} {parts[0]}"
+        texts = parts[::2]
+        return Line(tuple([" ".join(text.lower().split()) for text in texts]), texts, parts[1::2])
+
+
+def _titles(lines: list[str]) -> set[str]:
+    """Return the lines with no value that keep coming back just above a line with one, if there are several."""
+    filled = list(filter(None, map(str.strip, lines)))
+    counts = Counter(line for line, below in pairwise(filled) if not _VALUE.search(line) and _VALUE.search(below))
+    titles = {line for line, count in counts.items() if count >= _FEWEST_TITLES and line.strip(_AROUND_TITLES)}
+    return titles if len(titles) > 1 else set()
 
 
 def has_labels(lines: list[str]) -> bool:
     """Say whether a text's first lines name their values. A single label before a tab is a table's column."""
+    if _titles(lines):
+        return True
     numbered = [line for line in lines if _VALUE.search(line) and not line.startswith(REMARK_MARKS)][-_EXAMINED_LINES:]
     labelled = 0
     for line in numbered:
@@ -61,12 +89,12 @@ def has_labels(lines: list[str]) -> bool:
 
 def find_forms(lines: list[str]) -> list[KnownForm]:
     """Return the forms that the first lines often have, in the order in which they come."""
-    forms = [line.form for line in map(split_line, lines)]
-    counts = Counter(form for form in forms if len(form) > 1)
-    examples = dict(zip(forms, map(_VALUE.split, lines), strict=True))  # texts and values in turns, as written
+    split_lines = [line for line in map(LineSplitter(lines).split, lines) if line.values]
+    counts = Counter(line.form for line in split_lines)
+    examples = {line.form: line for line in split_lines}
     fewest_lines = max(_FEWEST_LINES, MOST_BROKEN_SHARE * max(counts.values()))
     return [
-        KnownForm(form, count, _names(examples[form][::2]), list(map(has_clock_time, examples[form][1::2])))
+        KnownForm(form, count, _names(examples[form].texts), list(map(has_clock_time, examples[form].values)))
         for form, count in counts.items()
         if count >= fewest_lines
     ]

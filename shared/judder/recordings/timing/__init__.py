@@ -6,6 +6,7 @@ rows is trusted, and no single stamp is. `timeline` takes a log through these st
 | Step | Modules |
 |---|---|
 | Rows that were logged twice are dropped. | `repeats` |
+| A log in which sensors take turns under each stamp is refused. | `turns` |
 | Rows that were stamped as a buffer drained become a batch. | `drains` |
 | The log is cut where the rate changes. Each section then gets a `clock`, which does the rest. | `sections` |
 | The stamps give the sample period. | `period`, from `batches`, `grid_search` or `rough_period` |

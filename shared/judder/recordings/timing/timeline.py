@@ -12,6 +12,7 @@ from judder.recordings.timing.period import Stamping
 from judder.recordings.timing.repeats import without_repeats
 from judder.recordings.timing.rows import TimedRows, with_first_rows
 from judder.recordings.timing.sections import numbered_sections
+from judder.recordings.timing.turns import refuse_sensors_in_turns
 from judder.recordings.timing.wander import NOTED_HIDDEN_SHARE
 from judder.units import NS_PER_S
 
@@ -39,7 +40,7 @@ class Timeline:
         """
         if not self._stamping.has_batches:
             blocks = map(without_repeats, blocks)
-        blocks = self._with_waits_explained(blocks)
+        blocks = self._examined(blocks)
         origin_ns = 0
         last: Piece | None = None
         for number, section in groupby(numbered_sections(blocks, self._stamping), key=itemgetter(0)):
@@ -56,12 +57,14 @@ class Timeline:
                 self.rows_by_rate_hz[piece.rate_hz] += piece.rows.shape[1]
                 yield last
 
-    def _with_waits_explained(self, blocks: Iterable[TimedRows]) -> Iterable[TimedRows]:
+    def _examined(self, blocks: Iterable[TimedRows]) -> Iterable[TimedRows]:
+        """Hold the first stamps against their samples, and return the blocks with any drains made batches."""
         if self._stamping.has_batches or self._stamping.has_sample_times:
             return blocks
         first, blocks = with_first_rows(blocks, LEARNING_ROWS)
         if first is None:
             return blocks
+        refuse_sensors_in_turns(first.times_ns, first.rows[: self._axis_count])
         waits = examine_waits(first.times_ns, first.rows[: self._axis_count], stated_hz=self._stamping.stated_hz)
         if not isinstance(waits, Drains):
             self._stamping = self._stamping._replace(pauses=waits)
