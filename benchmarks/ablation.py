@@ -42,8 +42,7 @@ class LouderThanExpected(DefaultDetector):
     LEAST_DB = 6.0  # as for a band
 
     def __init__(self, bundle):
-        super().__init__(bundle.card.profile, bundle.baseline)
-        self.usual = Baseline.from_arrays(bundle.baseline, bundle.card.profile)
+        super().__init__(bundle.card.profile, Baseline.from_arrays(bundle.baseline, bundle.card.profile))
         self.limit_db = np.inf
         self.lasting_db = []
         self.recent_db = []
@@ -53,8 +52,8 @@ class LouderThanExpected(DefaultDetector):
         if finding.score is None or misfit is None:
             self.recent_db = []
             return finding
-        conditions = self.usual.conditions
-        usual = interpolate(self.usual.novelty.residuals, conditions.knots, conditions.locate(item).value or 0.0)
+        conditions = self.baseline.conditions
+        usual = interpolate(self.baseline.novelty.residuals, conditions.setpoints, conditions.locate(item).value or 0.0)
         rows_db = 8.686 * (misfit.residual - usual.reshape(misfit.residual.shape)).mean(axis=0)
         self.recent_db = [*self.recent_db[-4:], rows_db] if memory.deviation_windows > 1 else [rows_db]
         self.lasting_db.append(np.median(self.recent_db, axis=0).max())

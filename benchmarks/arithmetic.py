@@ -7,6 +7,7 @@ from fleet import SEED, flight
 from torch.utils.flop_counter import FlopCounterMode
 
 from judder.dsp import cwt
+from judder.dsp._lanes import LANES
 from judder.windowing.features import features_of
 from judder.windowing.profile import Profile
 from judder_models.networks.autoencoder import Autoencoder
@@ -18,7 +19,7 @@ print(f"limit      {limit / 1e9:.0f} GFLOP/s")
 
 # By the usual count, a complex FFT takes 5 n log2(n) operations, a real one half as many, and a complex product 6.
 length, groups = cwt._plan(1024, 800.0, None, cwt.ROWS, cwt.COLUMNS)
-rows = sum(cwt.LANES * (5 * len(g.roots) * np.log2(len(g.roots)) + 6 * len(g.filters)) for g in groups)
+rows = sum(LANES * (5 * len(g.roots) * np.log2(len(g.roots)) + 6 * len(g.filters)) for g in groups)
 network = Autoencoder(3).eval()
 features = next(features_of([flight(90, SEED)], Profile.for_rate(800.0, "xyz")))
 runs = {

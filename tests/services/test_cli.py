@@ -119,6 +119,7 @@ def test_the_demo_finds_the_failing_drone_and_leaves_nothing_behind():
         os.killpg(demo.pid, 0)
 
 
-def test_scoring_without_a_report_does_not_load_matplotlib():
-    check = "import sys, judder_services.offline.file_scoring; assert 'matplotlib' not in sys.modules"
+@pytest.mark.parametrize(("module", "library"), [("offline.file_scoring", "matplotlib"), ("console.service", "numba")])
+def test_a_heavy_library_is_not_loaded_where_it_is_of_no_use(module, library):
+    check = f"import sys, judder_services.{module}; assert '{library}' not in sys.modules"
     subprocess.run([sys.executable, "-c", check], check=True)

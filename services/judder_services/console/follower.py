@@ -17,7 +17,7 @@ from judder_services.bus.topics import Topic
 from judder_services.console.fleet_view import FleetView, TrendPoint
 from judder_services.runtime import metrics
 from judder_services.runtime.settings import Settings
-from judder_services.scorer.state import SENSORS
+from judder_services.scorer.shown_state import SHOWN
 
 _FOLLOWED = (Topic.SCORER_STATE, Topic.SCORES, Topic.INCIDENTS)
 _RECENT_MESSAGES = 200  # of results, from each partition, to start the trends with
@@ -56,7 +56,7 @@ class Follower:
             match self._topics_by_name[record.topic]:
                 case Topic.SCORER_STATE:
                     sensor = (record.key or b"").decode(errors="replace")
-                    status = SENSORS.decode(data).state.status if data else None
+                    status = SHOWN.decode(data).state.status if data else None
                     self._view.set_status(sensor, status)
                 case Topic.SCORES:
                     self._view.add_points(self._points.decode_lines(data))

@@ -76,7 +76,7 @@ def _table(numbered: Sequence[NumberedFrame], condition_columns: dict[str, str])
 
 
 def decode(file: pa.Buffer, sensor: str) -> Iterator[Frame]:
-    """Yield the frames of a file. Each has all of the file's conditions, with a value for each sample.
+    """Yield the frames of a file. Each has those of the file's conditions that it had a value for.
 
     Raises a `NewerFormatError` or a `DamagedDataError` if the version is not this release's, and Arrow's own errors
     if the bytes fail its checks.
@@ -109,6 +109,7 @@ def _frames(table: pa.Table, sensor: str) -> Iterator[Frame]:
 
     frame_starts = np.flatnonzero(np.diff(columns["offset"], prepend=-1))
     for start, stop in pairwise([*frame_starts.tolist(), len(table)]):
+        own_conditions = {name: values[start:stop] for name, values in conditions.items()}
         yield Frame(
             sensor=sensor,
             start_ns=columns[TIME_COLUMN].item(start),
@@ -116,5 +117,5 @@ def _frames(table: pa.Table, sensor: str) -> Iterator[Frame]:
             rate_hz=columns["rate_hz"].item(start),
             axes=axes,
             samples=samples[:, start:stop],
-            conditions={name: values[start:stop] for name, values in conditions.items()},
+            conditions={name: values for name, values in own_conditions.items() if not np.isnan(values).all()},
         )
