@@ -43,11 +43,19 @@ class _BatchKey(NamedTuple):
 
 
 def features_of(
-    frames: Iterable[Frame], profile: Profile | Callable[[str], Profile | None]
+    frames: Iterable[Frame],
+    profile: Profile | Callable[[str], Profile | None],
+    describe: Callable[[RawWindow], None] | None = None,
 ) -> Iterator[list[Features]]:
-    """Take frames from a fresh start to batches of features. `profile` may be a function of the sensor's id."""
+    """Take frames from a fresh start to batches of features.
+
+    `profile` may be a function of the sensor's id. `describe` is shown each window first, and may add to it.
+    """
     raw_windows = _raw_windows(frames, profile)
     while batch := list(islice(raw_windows, BATCH_WINDOWS)):
+        if describe:
+            for raw in batch:
+                describe(raw)
         yield extract(batch)
 
 
