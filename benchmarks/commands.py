@@ -50,7 +50,6 @@ def main():
         "score {}.csv --model bundle": (60, 3600),
         "replay --archive archive-{} --model bundle": (60, 3600, 36000),
         "score {0}.parquet --model bundle --report {0}.html": (60, 3600),
-        "check {}.parquet --rpm 3700 --zones 2.3,4.5,7.1": (60, 600, 3600),
         "inspect {}.parquet": (60, 3600, 36000),
         "train {0}.parquet --from bundle --out unit-{0}": (60, 3600),
         "train {0}.parquet --out new-{0}": (600, 3600, 36000),

@@ -17,10 +17,8 @@ groups:
         to: 0
       model:
         refId: A
-        expr: "max by (machine, sensor, incident, level, reason, fault) (\n  max_over_time(judder_incident{machine=\"\"}[2m])\n\
-          \  or judder:machine_incidents_alerting\n  or topk by (machine) (1, judder:machine_incidents unless on (machine)\
-          \ judder:machine_incidents_alerting)\n  or ALERTS{alertname=\"JudderMachineFault\", alertstate=\"firing\"} and on\
-          \ () judder:sensors_unwatched\n)"
+        expr: "max by (sensor, incident, level, reason) (\n  max_over_time(judder_incident[2m])\n  or ALERTS{alertname=\"\
+          JudderMachineFault\", alertstate=\"firing\"} and on () judder:sensors_unwatched\n)"
         instant: true
         range: false
     - refId: B
@@ -35,8 +33,7 @@ groups:
     labels:
       severity: critical
     annotations:
-      summary: '{{ with $labels.machine }}{{ . }} at {{ end }}{{ $labels.sensor }} is getting worse ({{ $labels.level }}):
-        {{ $labels.reason }}'
+      summary: '{{ $labels.sensor }} is getting worse ({{ $labels.level }}): {{ $labels.reason }}'
       runbook: docs/runbooks.md#juddermachinefault
   - uid: JudderMachineChanged
     title: JudderMachineChanged

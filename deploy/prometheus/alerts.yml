@@ -5,28 +5,16 @@ groups:
     rules:
       - record: judder:sensors_unwatched
         expr: count(ALERTS{alertname=~"JudderPartitionsUnworked|JudderServiceDown", service=~"features|scorer"})
-      # A machine of the machines file pages once for each level. Among its incidents at the highest level, the one that
-      # has the alert keeps it. If none has, the strongest gets it.
-      - record: judder:machine_incidents
-        expr: >-
-          max by (machine, sensor, incident, level, reason, fault) (
-            max_over_time(judder_incident_score{level="danger"}[2m])
-            or max_over_time(judder_incident_score[2m]) unless on (machine) max_over_time(judder_incident_score{level="danger"}[2m])
-          )
-      - record: judder:machine_incidents_alerting
-        expr: judder:machine_incidents and on (incident, level) ALERTS{alertname="JudderMachineFault"}
       - alert: JudderMachineFault
         expr: >-
-          max by (machine, sensor, incident, level, reason, fault) (
-            max_over_time(judder_incident{machine=""}[2m])
-            or judder:machine_incidents_alerting
-            or topk by (machine) (1, judder:machine_incidents unless on (machine) judder:machine_incidents_alerting)
+          max by (sensor, incident, level, reason) (
+            max_over_time(judder_incident[2m])
             or ALERTS{alertname="JudderMachineFault", alertstate="firing"} and on () judder:sensors_unwatched
           )
         for: 10s
         labels: {severity: critical}
         annotations:
-          summary: "{{ with $labels.machine }}{{ . }} at {{ end }}{{ $labels.sensor }} is getting worse ({{ $labels.level }}): {{ $labels.reason }}"
+          summary: "{{ $labels.sensor }} is getting worse ({{ $labels.level }}): {{ $labels.reason }}"
           runbook: docs/runbooks.md#juddermachinefault
       - alert: JudderMachineChanged
         expr: >-

@@ -21,7 +21,6 @@ from judder_services.bus.topics import Topic
 from judder_services.processes import await_ready, child, free_port
 from tests.support import ROOT, eventually, flight, program, write_parquet
 from tests.support.cluster import metric
-from tests.support.gearmotors import MACHINES, gearmotor
 from tests.support.servers import QUIET, Prometheus
 
 RULES_FILE = ROOT / "deploy/prometheus/alerts.yml"
@@ -40,25 +39,9 @@ WORKED = 'judder_partitions_worked{{service="features",instance="{}"}}'.format
 TWELVE = {'judder_partitions{service="features"}': "12x60"}
 LOST = 'judder_lost_messages_total{service="archiver"}'
 INCIDENT = 'judder_incident{sensor="a",incident="a-1",level="danger",reason="1x"}'
-ON_MACHINE = 'judder_incident_score{{machine="m",sensor="{0}",incident="{0}-1",level="{1}",reason="why"}}'.format
 CONCERN = 'judder_concern{{sensor="a",verdict="{}",reason="why"}}'.format
 # The alert, series that make it fire (a value a minute), the minute, its labels and its text, and series that do not.
 CASES = [
-    *(
-        (
-            "JudderMachineFault",
-            {ON_MACHINE("a", "warning"): "2x20", ON_MACHINE("b", level_of_b): scores_of_b},
-            12,
-            {"machine": "m", "sensor": paged, "incident": f"{paged}-1", "level": level_of_b, "reason": "why"},
-            f"m at {paged} is getting worse ({level_of_b}): why",
-            {},
-        )
-        for level_of_b, scores_of_b, paged in [
-            ("warning", "2.5x20", "b"),  # the strongest of those that begin together
-            ("warning", "_x5 2.5x15", "a"),  # where it began keeps the page
-            ("danger", "_x5 1.5x15", "b"),
-        ]
-    ),
     (
         "JudderMachineFault",
         {INCIDENT: "1x5"},
@@ -356,24 +339,6 @@ def test_a_brief_fault_beyond_the_series_cap_reaches_a_webhook_and_every_dashboa
             query = query.replace(name, value)
         assert (influx if query.startswith(("SELECT", "SHOW")) else prometheus).query(query), query
     assert len(found) == 26
-
-
-def test_a_machine_with_no_bundle_pages_with_its_faults_name(cluster, influx, tmp_path):
-    (tmp_path / "machines.toml").write_text(MACHINES)
-    cluster.options |= influx.options | {"machines": tmp_path / "machines.toml", "silent_after_s": 600}
-    process = cluster.serve("features", "scorer", "recorder")
-    _, pager, _ = start_alerting(cluster, process, tmp_path)
-    for sensor in "mill-1", "mill-2":
-        cluster.send(list(gearmotor("outer-race", sensor=sensor).run(6, 1480).split(6400)))
-        eventually(lambda sensor=sensor: influx.query(f"SELECT * FROM incidents WHERE sensor = '{sensor}'"))
-        eventually(lambda: pager.summaries("mill-1"))
-    points = influx.query("SELECT * FROM incidents")
-    assert [(point["machine"], point["fault"]) for point in points] == [("mill", "outer_race")] * 2
-    (summary,) = pager.summaries("mill-1")
-    assert summary.startswith("mill at mill-1 is getting worse (warning): at the drive end, an outer-race defect")
-    assert {
-        (alert["labels"]["machine"], alert["labels"]["fault"]) for alert in pager.alerts if "sensor" in alert["labels"]
-    } == {("mill", "outer_race")}
 
 
 def test_a_fault_that_is_no_louder_pages_nobody_and_one_that_grows_pages_again(cluster, influx, tmp_path):

@@ -5,9 +5,9 @@ from typing import Final
 
 from judder.dsp.velocity import SLOW_LOWEST_HZ, USUAL_LOWEST_HZ, Band, velocity_rms
 from judder.messages.features import Spectrum
-from judder.messages.findings import Zones
 from judder.messages.results import Zone
 
+Zones = tuple[float, float, float]  # the velocities at which zones B, C and D begin, in mm/s
 FAULT_ZONES: Final = ("C", "D")
 _NAMES: Final = ("A", "B", "C", "D")
 _USUAL_HIGHEST_SHAFT_HZ = 60.0  # that of a two-pole motor on the mains; a band that ends lower may miss the shaft

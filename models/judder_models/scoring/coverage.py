@@ -1,7 +1,6 @@
 """What a recording holds that its windows do not show: gaps, and the samples just before a dropout or its end."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
@@ -20,13 +19,6 @@ _LONGEST_BURST_S = 10.0  # two or three pauses between longer stretches are outa
 _LEAST_PAUSES_BETWEEN_BURSTS = 2  # the longest pause needs another to be compared with
 _LEAST_PAUSES_BETWEEN_STRETCHES = 4  # longer stretches must repeat this often to count as a schedule
 _GAP_OVER_USUAL_PAUSE = 3  # one missed burst doubles a pause, and is let pass
-
-
-class Peak(NamedTuple):
-    """The highest sample of an impact."""
-
-    size_ms2: float
-    at_ns: int
 
 
 class Coverage:
@@ -74,20 +66,11 @@ class Coverage:
 
     def concerns(self, origin_ns: int) -> Iterator[str]:
         """Yield a sentence for each thing that needs a look, with times that count from `origin_ns`."""
-        if peak := self.missed_impact():
-            at_s = (peak.at_ns - origin_ns) / NS_PER_S
-            yield f"a hard impact at {at_s:.2f} s, with a peak of {peak.size_ms2:.0f} m/s², just as the samples stop"
-        yield from self.gaps(origin_ns)
-
-    def missed_impact(self) -> Peak | None:
-        """Return the hardest impact, if it lies in samples that no window has."""
-        is_missed = self._windows_start_ns is not None and self._peak_ms2 > _MISSED_PEAK_RATIO * self._windows_peak_ms2
-        return Peak(self._peak_ms2, self._peak_ns) if is_missed else None
-
-    def gaps(self, origin_ns: int) -> Iterator[str]:
-        """Yield a sentence for each kind of time that was not judged."""
         if self._windows_start_ns is None:
             return
+        if self._peak_ms2 > _MISSED_PEAK_RATIO * self._windows_peak_ms2:
+            at_s = (self._peak_ns - origin_ns) / NS_PER_S
+            yield f"a hard impact at {at_s:.2f} s, with a peak of {self._peak_ms2:.0f} m/s², just as the samples stop"
         recorded_s = (self._windows_end_ns - self._windows_start_ns) / NS_PER_S
         if self._has_gap(recorded_s):
             from_s = (self._longest_pause_start_ns - origin_ns) / NS_PER_S

@@ -26,7 +26,6 @@ class Weighing(NamedTuple):
     is_steady: bool = False  # the rise fills the whole window, as no knock does
     is_doubtful: bool = False  # the window may be from before the open incident
     follows: bool = True  # it continues the window before
-    is_checked: bool = False  # it has no model, but its machine's description shows it to be sound
 
     @property
     def fault_windows(self) -> float:
@@ -61,7 +60,7 @@ class Persistence(msgspec.Struct):
         self.is_unbroken = is_fault or (self.is_unbroken and weighing.follows)
         may_be_older = self.incident is not None and weighing.is_doubtful and not self.is_unbroken
         message = None
-        if (result.verdict in JUDGED or weighing.is_checked) and not may_be_older:
+        if result.verdict in JUDGED and not may_be_older:
             is_calm = (result.score or 0.0) < _CALM_SCORE
             self.calm_windows = self.calm_windows + weighing.windows if is_calm else 0.0
             message = self._count_fault(result, weighing) if is_fault else self._count_healthy(weighing)
@@ -130,8 +129,7 @@ class Persistence(msgspec.Struct):
         escalates = level == "danger" and incident.level != "danger"
         has_grown = incident.peak_score >= _RESEND_RATIO * self.sent_score
         has_first_cause = _names_cause(incident.evidence) and not self.sent_cause
-        has_first_name = incident.fault and not previous.fault
-        if not (escalates or has_grown or has_first_cause or has_first_name):
+        if not (escalates or has_grown or has_first_cause):
             return None
         if escalates:
             incident.level = level
@@ -145,14 +143,12 @@ class Persistence(msgspec.Struct):
         incident = replace(
             previous,
             peak_score=max(previous.peak_score, score),
-            machine=result.machine,
-            fault=result.fault or previous.fault,
             latest_score=score,
             latest_reason=result.reason,
             latest_evidence=result.evidence,
         )
         rank = evidence_rank(result)
-        if rank > self.evidence_rank or incident.fault != previous.fault:
+        if rank > self.evidence_rank:
             self.evidence_rank = rank
             incident.reason = result.reason or ""
             incident.evidence = result.evidence

@@ -6,7 +6,6 @@ import numpy as np
 
 from judder.arrays import Array
 from judder.messages.features import Features
-from judder.messages.findings import MachineView
 from judder.messages.results import Incident, Notice, Result
 from judder_models.detectors.interface import Finding, Misfit
 from judder_models.measures.activity import is_knocked
@@ -19,7 +18,7 @@ from judder_models.measures.tally import weight_of
 from judder_models.scoring.incidents import Weighing
 from judder_models.scoring.readings import OpenReading
 from judder_models.scoring.tracks import Message, ModelContext, Track
-from judder_models.scoring.verdicts import apply_named_faults, apply_zones, result_of
+from judder_models.scoring.verdicts import apply_zones, result_of
 
 if TYPE_CHECKING:
     from judder_models.scoring.scorer import Model
@@ -46,8 +45,6 @@ class PendingWindow:
 
         self._axes = model.profile.axes if model else item.window.axes
         self._is_cycle = model is not None and model.profile.cycle is not None
-        self._machine = item.window.machine or MachineView(name=None)
-        self._zones_mm_s = self._machine.zones_mm_s or (model.zones_mm_s if model else None)
         self._sensor_baseline = model.sensor_baseline if model else SensorBaseline()
         self.health = check_sensor(item, self._axes, self._sensor_baseline, self.context.sensor)
 
@@ -81,10 +78,9 @@ class PendingWindow:
         result = result_of(item, finding, self.health)
         if not self._is_cycle:
             result.impact = find_impact(item, self._axes, self.health, self._sensor_baseline)
-        # The velocity of a knock is not the machine's.
-        if self._zones_mm_s and (self._is_cycle or not is_knocked(item)):
-            apply_zones(result, item, self._zones_mm_s, axes=self._axes, health=self.health)
-        apply_named_faults(result, self._machine.findings or [])
+        zones_mm_s = self.model.zones_mm_s if self.model else None
+        if zones_mm_s and (self._is_cycle or not is_knocked(item)):  # the velocity of a knock is not the machine's
+            apply_zones(result, item, zones_mm_s, axes=self._axes, health=self.health)
         return result
 
     def _keep_samples(self) -> None:
@@ -99,26 +95,17 @@ class PendingWindow:
 
     def _start_reading(self, result: Result) -> OpenReading:
         rate_hz = self.model.profile.rate_hz if self.model else self.features.window.rate_hz
-        self._track.reading = OpenReading.starting_at(result, rate_hz=rate_hz, zones_mm_s=self._zones_mm_s)
+        zones_mm_s = self.model.zones_mm_s if self.model else None
+        self._track.reading = OpenReading.starting_at(result, rate_hz=rate_hz, zones_mm_s=zones_mm_s)
         return self._track.reading
 
     def _weighing(self, result: Result, finding: Finding | None) -> Weighing:
         window = self.features.window
         windows = 1.0 if self._is_cycle else weight_of(window)
         if finding is None or result.verdict != "fault":
-            is_checked = result.verdict == "no_model" and self._is_checked(result)
-            is_doubtful = window.timing == "doubtful" and result.verdict != "fault"
-            return Weighing(windows, is_doubtful=is_doubtful, follows=window.follows, is_checked=is_checked)
+            return Weighing(windows, is_doubtful=window.timing == "doubtful", follows=window.follows)
         severity = (result.score or 1.0) if finding.is_amplitude else 1.0
         return Weighing(windows, onset_ns=finding.onset_ns, severity=severity, is_steady=finding.is_steady)
-
-    def _is_checked(self, result: Result) -> bool:
-        """Say whether the rules that need no model have looked at what the open incident, if any, is about."""
-        incident = self._track.persistence.incident
-        if incident and incident.model:
-            return False
-        is_examined = self._machine.findings is not None
-        return is_examined if incident and incident.fault else is_examined or result.zone is not None
 
     def _step_episodes(self, result: Result, weighing: Weighing) -> list[Incident | Notice]:
         """Return the incident and the notice that open, worsen or close with this window."""

@@ -9,13 +9,12 @@ from judder.arrays import Array
 from judder.dsp.velocity import velocity_band, velocity_rms
 from judder.messages.conditions import LOW_PASS
 from judder.messages.features import Features
-from judder.messages.findings import Zones
 from judder.messages.readings import Figure, Reading
 from judder.messages.results import JUDGED, Impact, Result
 from judder.units import MINUTE_NS, NS_PER_S
 from judder_models.measures.indicator_table import table_at
 from judder_models.measures.indicators import Indicator
-from judder_models.measures.zones import zone_of
+from judder_models.measures.zones import Zones, zone_of
 from judder_models.scoring.means import Mean, MeanSpectrum, rounded
 
 _LONGEST_NS = MINUTE_NS  # trades the detail of a trend against the size of the history

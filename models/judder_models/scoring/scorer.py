@@ -1,10 +1,9 @@
-"""The scoring stage. Files and streams both go through it. torch is imported only once there is a `Model`."""
+"""The scoring stage. Files and streams both go through it."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 from judder.dsp import row_frequencies
@@ -13,37 +12,32 @@ from judder.messages.frames import Frame
 from judder.messages.readings import Reading
 from judder.messages.results import Bands, Incident, Notice, Result
 from judder.windowing.features import features_of
-from judder.windowing.lane import RawWindow
 from judder.windowing.profile import Profile
 from judder_models.bundle import NETWORK, Bundle
 from judder_models.detectors.catalogue import load_detector
 from judder_models.detectors.interface import Misfit, bands_db
-from judder_models.measures.flights import usual_flight
+from judder_models.diagnosis.classifier import load_diagnoser
 from judder_models.measures.sensor_baseline import SensorBaseline
+from judder_models.networks.base import Network
+from judder_models.networks.building import load_network
 from judder_models.scoring.pending_window import PendingWindow
 from judder_models.scoring.tracks import Message, Track
 
-if TYPE_CHECKING:
-    from judder_models.networks.base import Network
-
 # A cache of the networks that any model still uses, by the checksum of their weights. A fleet has a bundle for each
 # unit, but few networks, so this saves memory and lets one pass of a network serve many sensors.
-_loaded_networks: "WeakValueDictionary[str, Network]" = WeakValueDictionary()
+_loaded_networks: WeakValueDictionary[str, Network] = WeakValueDictionary()
 
 
 class Model:
     """A bundle made ready to run. Bundles with the same weights share one network."""
 
     def __init__(self, bundle: Bundle) -> None:
-        from judder_models.diagnosis.classifier import load_diagnoser
-
         self.id = bundle.card.id
         self.profile = bundle.card.profile
         self.zones_mm_s = bundle.card.zones_mm_s
         self.network = _shared_network(bundle)
         self.detector = load_detector(bundle)
         self.sensor_baseline = SensorBaseline.from_arrays(bundle.baseline)
-        self.usual_flight = usual_flight(bundle.baseline)
         self.diagnoser = load_diagnoser(bundle)
 
     def bands(self, item: Features) -> Bands | None:
@@ -59,9 +53,7 @@ class Model:
         )
 
 
-def _shared_network(bundle: Bundle) -> "Network":
-    from judder_models.networks.building import load_network
-
+def _shared_network(bundle: Bundle) -> Network:
     checksum = bundle.card.sha256[NETWORK]
     network = _loaded_networks.get(checksum)
     if network is None:
@@ -79,7 +71,6 @@ class Scored:
     incidents: list[Incident] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
     readings: list[Reading] = field(default_factory=list)
-    sensor_problems: list[str] = field(default_factory=list)  # of each window that has one, whatever its verdict
 
     def add(self, messages: Iterable[Message]) -> None:
         """Append each message to the list of its kind."""
@@ -116,8 +107,6 @@ def score(features: Sequence[Features], tracks: Sequence[Track], models: Sequenc
         result, messages = window.finish()
         scored.results.append(result)
         scored.add(messages)
-        if window.health.problem:
-            scored.sensor_problems.append(window.health.problem)
     return scored
 
 
@@ -135,15 +124,10 @@ def _run_networks(windows: Sequence[PendingWindow]) -> None:
             window.misfit = Misfit(error, residual, latent)
 
 
-def score_frames(
-    frames: Iterable[Frame],
-    model: Model | Callable[[str], Model | None],
-    describe: Callable[[RawWindow], None] | None = None,
-) -> Iterator[Scored]:
+def score_frames(frames: Iterable[Frame], model: Model | Callable[[str], Model | None]) -> Iterator[Scored]:
     """Score frames from a fresh start, batch by batch. `model` may be a function, which is asked once for each sensor.
 
-    The last batch has no windows, only the readings that were still open when the frames ended. `describe` may
-    give each window its machine.
+    The last batch has no windows, only the readings that were still open when the frames ended.
     """
 
     @cache
@@ -155,7 +139,7 @@ def score_frames(
         return chosen.profile if chosen else None
 
     tracks: dict[str, Track] = defaultdict(Track)
-    for features in features_of(frames, profile_of, describe):
+    for features in features_of(frames, profile_of):
         models = [model_of(item.window.sensor) for item in features]
         for item, chosen in zip(features, models, strict=True):
             item.window.model = chosen.id if chosen else None

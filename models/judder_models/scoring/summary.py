@@ -38,8 +38,8 @@ class Summary:
         self.incidents: dict[str, Incident] = {}  # the last message of each, by id
         self.notices: dict[str, Notice] = {}  # likewise
         self.worst: Result | None = None  # the last of the windows with the highest score
-        self.coverage = Coverage()
         self._rests = rests
+        self._coverage = Coverage()
         self._examples: dict[str, Result] = {}  # of each verdict, the window that describes it best
         self._first: Result | None = None
         self._last: Result | None = None
@@ -50,7 +50,7 @@ class Summary:
 
     def add_frame(self, frame: Frame) -> None:
         """Take a frame, to find what lies in samples that no window covers."""
-        self.coverage.add_frame(frame)
+        self._coverage.add_frame(frame)
 
     def add(self, results: Iterable[Result], incidents: Iterable[Incident], notices: Iterable[Notice]) -> None:
         """Take the next batch of the scorer's output."""
@@ -79,7 +79,7 @@ class Summary:
 
     def _add_result(self, result: Result) -> None:
         self.verdicts[result.verdict] += 1
-        self.coverage.add_result(result)
+        self._coverage.add_result(result)
         self._first = self._first or result
         self._last = result
         if not self.worst or (result.score or 0) >= (self.worst.score or 0):
@@ -135,7 +135,7 @@ class Summary:
         if self._glitched_windows > _CHANCE_SHARE * self.verdicts.total():
             yield f"{self._glitched_windows} windows have single wild reads, which were left out"
         if not self._rests:
-            yield from self.coverage.concerns(origin_ns)
+            yield from self._coverage.concerns(origin_ns)
 
 
 def _describe_impact(timed: _TimedImpact, origin_ns: int) -> str:

@@ -1,4 +1,4 @@
-"""One verdict from a detector's finding, the velocity's zone, named faults and the sensor's health."""
+"""One verdict from a detector's finding, the velocity's zone and the sensor's health."""
 
 from functools import lru_cache
 
@@ -6,13 +6,11 @@ import numpy as np
 
 from judder.dsp.spectra import OCTAVES
 from judder.messages.features import Features, Window
-from judder.messages.findings import Finding as NamedFault
-from judder.messages.findings import Zones
 from judder.messages.results import Result, Verdict
 from judder.window_figures import Level
 from judder_models.detectors.interface import Finding
 from judder_models.measures.health import Health
-from judder_models.measures.zones import FAULT_ZONES, zone_of
+from judder_models.measures.zones import FAULT_ZONES, Zones, zone_of
 
 _REPORTED_LEVELS = np.array([Level.RMS, Level.PEAK, Level.VELOCITY_RMS])
 _NO_FINDING = Finding(score=None, novelty=None)
@@ -34,7 +32,6 @@ def result_of(item: Features, finding: Finding | None, health: Health) -> Result
         model=window.model if finding else None,
         reason=reason,
         evidence=found.evidence,
-        machine=window.machine.name if window.machine else None,
         regions=tuple(found.regions),
         rising=found.is_rising,
         too_short=found.is_too_short,
@@ -97,21 +94,6 @@ def apply_zones(result: Result, item: Features, zones_mm_s: Zones, *, axes: str,
         result.verdict = "fault"
     if result.verdict != "sensor_fault":  # a sensor in trouble cannot show that the machine is in a good zone
         result.zone = zone
-
-
-def apply_named_faults(result: Result, named: list[NamedFault]) -> None:
-    """Make a result a fault if its machine's kinematics name one, even if its baseline has that fault in it too.
-
-    Impacts that fit no known bearing may be part of the machine's work, so they only describe a fault.
-    """
-    if result.verdict != "fault":
-        named = [one for one in named if one.fault != "bearing_like"]
-    if not named or result.verdict in ("idle", "sensor_fault"):
-        return
-    result.reason = _joined(*(one.text for one in named), result.reason if result.verdict == "fault" else None)
-    result.fault = named[0].fault
-    result.score = max(result.score or 0.0, 1.0)
-    result.verdict = "fault"
 
 
 def _joined(*reasons: str | None) -> str:

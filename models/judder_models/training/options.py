@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 
 from judder.cycles.shape import PAUSE_S
 from judder.errors import InputError
-from judder.messages.findings import Zones
 from judder.windowing.profile import Profile
 from judder_models.bundle import Bundle
 from judder_models.detectors.catalogue import DEFAULT_DETECTOR, Method, method_named
+from judder_models.measures.zones import Zones
 from judder_models.networks.optimisation import Progress, Schedule
 
 

@@ -11,7 +11,6 @@ import safetensors.torch
 
 from judder.cycles.shape import PAUSE_S, learn_shape
 from judder.errors import TooLittleDataError
-from judder.messages.findings import Zones
 from judder.messages.frames import Frame
 from judder.units import HOUR_S
 from judder.windowing.features import select_axes
@@ -20,9 +19,9 @@ from judder.windowing.profile_fitting import adapt_profile, derive_profile
 from judder_models.bundle import Architecture, Bundle, Card, HeldOutTrial, Provenance
 from judder_models.detectors.interface import Division, Observations, rate_shortfall
 from judder_models.measures.activity import mark_running, rms_limit_ms2
-from judder_models.measures.flights import FlightRecord
 from judder_models.measures.health import SensorMemory, check_sensor
 from judder_models.measures.sensor_baseline import SensorBaseline
+from judder_models.measures.zones import Zones
 from judder_models.networks.base import Network
 from judder_models.networks.building import load_network
 from judder_models.networks.optimisation import Progress, Schedule
@@ -228,7 +227,6 @@ class _BundleMaker:
         arrays = {
             **calibration.baseline.as_arrays(healthy.profile),
             **self.windows.sensor_baseline.as_arrays(),
-            **FlightRecord(item.window.conditions for item in healthy.features).as_arrays(),
             **(teacher.classifier_arrays() if teacher else {}),
             "rms_limit_ms2": np.array([rms_limit_ms2(healthy.features)]),  # only for `judder evaluate` to compare with
         }

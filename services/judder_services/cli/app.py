@@ -12,7 +12,7 @@ from typer.core import TyperGroup
 from typing_extensions import override
 
 from judder.errors import InputError, UnavailableError
-from judder_services.cli import check, datasets, inspect, learn, models, papers, replay, score, stream, upkeep
+from judder_services.cli import datasets, inspect, learn, models, papers, replay, score, stream, upkeep
 from judder_services.runtime.exit_status import ExitStatus
 from judder_services.runtime.terminal import complain
 from judder_services.runtime.tuning import tune_process
@@ -21,7 +21,6 @@ from judder_services.runtime.tuning import tune_process
 _GROUPS: dict[str, dict[str, Any]] = {
     "Everyday use": {
         "demo": stream.demo,
-        "check": check.check,
         "inspect": inspect.inspect,
         "train": learn.train,
         "score": score.score,

@@ -10,24 +10,14 @@ import typer
 
 from judder.errors import InputError
 from judder_services.cli.destinations import BundleFolder, FiguresFolder
-from judder_services.cli.options import (
-    Device,
-    Epochs,
-    Files,
-    Format,
-    Manifest,
-    Search,
-    Seed,
-    WindowSamples,
-    ZonesText,
-    parse_zones,
-)
+from judder_services.cli.options import Device, Epochs, Files, Format, Manifest, Search, Seed, WindowSamples, numbers
 from judder_services.cli.output import print_rows
 from judder_services.cli.reading import Reader, reads_recordings
 from judder_services.runtime.terminal import printable, say, training_bar
 
 if TYPE_CHECKING:
     from judder_models.bundle import Card
+    from judder_models.measures.zones import Zones
 
 
 @reads_recordings
@@ -41,7 +31,7 @@ def train(
     sensitivity: Annotated[
         float | None, typer.Option(min=0.2, max=5, help="Divides every margin; 1 by default.")
     ] = None,
-    zones: ZonesText = None,
+    zones: Annotated[str | None, typer.Option(help="mm/s at which zones B, C and D begin, as 2.8,4.5,7.1.")] = None,
     pause: Annotated[float, typer.Option(min=0.05, max=60, help="For cycles: seconds of standby that end one.")] = 0.5,
     search: Search = 0,
     seed: Seed = 0,
@@ -54,7 +44,7 @@ def train(
 
     sources = reader.healthy_sources(reader.entries(files, manifest))
     parent_bundle = Bundle.load(parent) if parent else None
-    zones_mm_s = parse_zones(zones) if zones else None
+    zones_mm_s = _parse_zones(zones) if zones else None
 
     from judder_models.networks.optimisation import Schedule
     from judder_models.training import trainer
@@ -74,6 +64,11 @@ def train(
     reader.print_notes()
     print(f"bundle {bundle.card.id} ({bundle.card.detector}) is in {out}")
     _print_card(bundle.card)
+
+
+def _parse_zones(text: str) -> "Zones":
+    zone_b_mm_s, zone_c_mm_s, zone_d_mm_s = numbers(text, 3, "--zones")
+    return zone_b_mm_s, zone_c_mm_s, zone_d_mm_s
 
 
 def _print_card(card: "Card") -> None:

@@ -9,7 +9,6 @@ import typer
 from judder.errors import InputError
 
 if TYPE_CHECKING:
-    from judder.messages.findings import Zones
     from judder_services.runtime.settings import Settings
 
 _LARGEST_NUMBER = 1e12  # refuses infinity, and nothing that a sensor could measure
@@ -30,9 +29,6 @@ Lines = Annotated[
 ]
 Files = Annotated[list[Path] | None, typer.Argument(help="Recordings, or folders of them.", show_default=False)]
 Manifest = Annotated[Path | None, typer.Option(help="A CSV with path, and group, label, from_s, to_s.")]
-ZonesText = Annotated[str | None, typer.Option(help="mm/s at which zones B, C and D begin, as 2.8,4.5,7.1.")]
-MachinesFile = Annotated[str | None, typer.Option(help="A machines file, in place of JUDDER_MACHINES.")]
-DescribedSensor = Annotated[str | None, typer.Option(help="The id under which the machines file has the sensor.")]
 Search = Annotated[int, typer.Option(min=0, help="For cycles: also try this many random architectures.")]
 WindowSamples = Annotated[int, typer.Option(min=64, max=65536, help="Samples in one of the classifier's windows.")]
 
@@ -54,9 +50,3 @@ def numbers(text: str, count: int, flag: str) -> list[float]:
     if len(values) != count or not is_rising:
         raise InputError(f"{flag} needs {count} rising numbers separated by commas, not {text!r}")
     return values
-
-
-def parse_zones(text: str) -> "Zones":
-    """Read the value of `--zones`."""
-    zone_b_mm_s, zone_c_mm_s, zone_d_mm_s = numbers(text, 3, "--zones")
-    return zone_b_mm_s, zone_c_mm_s, zone_d_mm_s

@@ -108,18 +108,15 @@ def _score(
     output: str,
     report: Path | None,
 ) -> None:
-    from judder.machines.file import read_machines
     from judder_services.offline.replay_scoring import choose_models, score_sensors
     from judder_services.runtime.tuning import set_scoring_threads
 
     set_scoring_threads(settings.threads)
-    machines = read_machines(settings.machines)
     sensors: list[ReportData] = []
     for model_of in choose_models(bundle_names, settings):
         sensors += score_sensors(
             read_frames(),
             model_of,
-            machines=machines,
             on_batch=lambda scored: print_json_lines(messages_for(scored, output)),
             with_pictures=report is not None,
         )

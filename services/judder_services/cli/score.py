@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from judder_services.cli.destinations import Report
-from judder_services.cli.options import DescribedSensor, Lines, MachinesFile, settings_of
+from judder_services.cli.options import Lines, settings_of
 from judder_services.cli.output import messages_for, print_json_lines, print_table
 from judder_services.cli.reading import Reader, reads_recordings
 from judder_services.runtime.terminal import complain
@@ -23,8 +23,6 @@ def score(
     files: Annotated[list[str], typer.Argument(help="Recordings, or folders of them.", show_default=False)],
     *,
     model: Annotated[Path, typer.Option(help="A bundle's folder.")],
-    machines: MachinesFile = None,
-    sensor: DescribedSensor = None,
     output: Lines = "table",
     report: Report = None,
     reader: Reader,
@@ -35,12 +33,10 @@ def score(
     judged; and 0 only if all were judged and are well.
     """
     from judder_models.bundle import Bundle
-    from judder_services.offline.descriptions import Descriptions
 
-    # Mistakes in these are told before torch takes its seconds to load.
+    # Mistakes in these two are told before torch takes its seconds to load.
     bundle = Bundle.load(model)
-    settings = settings_of(context, machines=machines)
-    descriptions = Descriptions(settings.machines, sensor)
+    settings = settings_of(context)
 
     from judder_models.scoring.scorer import Model
     from judder_services.offline.file_scoring import FileScoring
@@ -49,7 +45,6 @@ def score(
     set_scoring_threads(settings.threads)
     scoring = FileScoring(
         model=Model(bundle),
-        descriptions=descriptions,
         open_recording=reader.open,
         on_batch=lambda scored, recording: _print_batch(scored, recording, output),
         on_error=complain,

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, Protocol
 from typing_extensions import override
 
 from judder.errors import InputError, UnavailableError
-from judder.machines.fleet import Machines
 from judder.messages.features import Features, FeaturesMessage, Retirement
 from judder.messages.frames import Frame, RetirementRequest
 from judder.messages.packing import pack
@@ -20,7 +19,6 @@ from judder_services.bus.state import StateKey, StateStore
 from judder_services.bus.topics import Topic
 from judder_services.features.admission import Admitted, Refused, admit, count_not_finite
 from judder_services.features.frame_counts import FrameCounts
-from judder_services.features.machines_watch import MachinesWatch
 from judder_services.features.state import SENSORS
 from judder_services.runtime.bundles import Bundles
 from judder_services.runtime.settings import Settings
@@ -58,7 +56,6 @@ class FeaturesService(Service):
         self.frame_counts = FrameCounts(settings)
         self._states = StateStore(SENSORS, settings)
         self._bundles = bundles
-        self._machines = MachinesWatch(settings.machines)
         self._next_stage = next_stage
         self._next_stores = next_stage.stores if next_stage else ()
         self._assignment = Assignment({}, 1)
@@ -105,14 +102,13 @@ class FeaturesService(Service):
         return True
 
     def _cut_and_hand_on(self, arrivals: Sequence[Admitted | Refused]) -> Iterator[Output]:
-        machines = self._machines.current()
         pending: list[_Pending] = []
         for arrival in arrivals:
             if isinstance(arrival, Refused):
                 yield self._count_and_reject(arrival.record, arrival.reason)
                 continue
             try:
-                pending += (_Pending(arrival.key, item) for item in self._apply(arrival, machines))
+                pending += (_Pending(arrival.key, item) for item in self._apply(arrival))
             except InputError as error:
                 yield self._count_and_reject(arrival.record, error)
                 continue
@@ -123,7 +119,7 @@ class FeaturesService(Service):
                 del pending[:BATCH_WINDOWS]
         yield from self._hand_on(pending)
 
-    def _apply(self, admitted: Admitted, machines: Machines) -> Sequence[RawWindow | Retirement]:
+    def _apply(self, admitted: Admitted) -> Sequence[RawWindow | Retirement]:
         """Put a message into its sensor's state, unless it is there already, and return what it completes."""
         record, key, message = admitted
         known = self._states.peek(key)
@@ -134,10 +130,7 @@ class FeaturesService(Service):
         sent_ns = record.timestamp * NS_PER_MS
         if isinstance(message, RetirementRequest):
             index = state.segmenter.retire()
-            state.watches = None
             return [Retirement(sensor=message.sensor, at_ns=sent_ns, epoch=state.epoch, index=index)]
-        if message.replay != state.segmenter.replay:  # each run of a replay starts afresh
-            state.watches = None
         # A replayed frame is sent whenever it is asked for, so that time says nothing about its sensor's clock.
         raw_windows = state.segmenter.take(message, state.profile, None if message.replay else sent_ns)
         if raw_windows is None:
@@ -147,8 +140,6 @@ class FeaturesService(Service):
         for raw in raw_windows:
             raw.window.model = state.model
             raw.window.epoch = state.epoch
-        if raw_windows:
-            state.describe(raw_windows, machines.parts_of(message.sensor))
         return raw_windows
 
     def _hand_on(self, pending: Sequence[_Pending]) -> Iterable[Output]:

@@ -1,15 +1,11 @@
 """What the features service keeps: each sensor's windowing, and each partition's count of frames."""
 
-from collections.abc import Iterable
 from typing import Literal
 
 import msgspec
 
-from judder.machines.parts import Parts
-from judder.windowing.lane import RawWindow
 from judder.windowing.profile import Profile
 from judder.windowing.segmenter import Segmenter
-from judder_models.kinematics.watch import Watches
 from judder_services.bus.interface import Record
 from judder_services.bus.state_format import PlainState, StateFormat
 from judder_services.bus.topics import Topic
@@ -45,21 +41,10 @@ class SensorState(msgspec.Struct):
     model: str | None = None  # the bundle's id
     profile: Profile | None = None
     epoch: int = 0  # when the bundle was chosen, in Unix nanoseconds
-    watches: Watches | None = None  # if the sensor is in the machines file
-
-    def describe(self, raw_windows: Iterable[RawWindow], parts: Parts | None) -> None:
-        """Give the sensor's next windows their machine, if it is on one."""
-        if parts is None:
-            self.watches = None
-            return
-        self.watches = self.watches or Watches()
-        for raw in raw_windows:
-            self.watches.describe(raw, parts)
 
     def essentials(self) -> "SensorState":
         """Return a copy without the samples."""
-        watches = self.watches.essentials() if self.watches else None
-        return msgspec.structs.replace(self, segmenter=self.segmenter.essentials(), watches=watches)
+        return msgspec.structs.replace(self, segmenter=self.segmenter.essentials())
 
 
 class Counts(msgspec.Struct):

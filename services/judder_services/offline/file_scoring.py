@@ -2,16 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
 
 from judder.errors import InputError
 from judder.messages.frames import Frame
 from judder.recordings import Recording
 from judder.recordings.file_errors import text_of_path
 from judder.recordings.folders import find_recordings
-from judder_models.kinematics.watch import Watches
 from judder_models.scoring.scorer import Model, Scored, score_frames
-from judder_services.offline.descriptions import Descriptions
 from judder_services.reports.report_data import ReportData
 from judder_services.runtime.exit_status import ExitStatus
 
@@ -21,7 +18,6 @@ class FileScoring:
     """One run over any number of files. A file that cannot be read does not stop the others."""
 
     model: Model
-    descriptions: Descriptions
     open_recording: Callable[[str], Recording]
     on_batch: Callable[[Scored, Recording], None]  # is given each batch as soon as it is scored
     on_error: Callable[[InputError], None]
@@ -42,9 +38,7 @@ class FileScoring:
         data = ReportData(text_of_path(path), self.model, with_pictures=self.with_pictures)
         try:
             recording = self.open_recording(path)
-            parts = self.descriptions.parts_of(recording)
-            describe = partial(Watches().describe, parts=parts) if parts else None
-            for scored in score_frames(_noted(recording, data), self.model, describe):
+            for scored in score_frames(_noted(recording, data), self.model):
                 data.add_scored(scored)
                 self.on_batch(scored, recording)
         except InputError as error:
@@ -54,11 +48,13 @@ class FileScoring:
         self.recordings.append(data)
 
     def exit_status(self) -> ExitStatus:
-        """Sum up the run."""
+        """Sum up the run. An alarm is never hidden behind another status."""
         words = {recording.conclude().word for recording in self.recordings}
-        return ExitStatus.of_run(
-            has_alarm="fault" in words, has_bad_input=bool(self.problems), is_well=words == {"fine"}
-        )
+        if "fault" in words:
+            return ExitStatus.ALARM
+        if self.problems:
+            return ExitStatus.BAD_INPUT
+        return ExitStatus.OK if words == {"fine"} else ExitStatus.NEEDS_A_LOOK
 
     def _add_problem(self, error: InputError) -> None:
         self.problems.append(str(error))

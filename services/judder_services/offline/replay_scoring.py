@@ -4,10 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
-from judder.machines.fleet import Machines
 from judder.messages.frames import Frame
 from judder_models.bundle import Bundle
-from judder_models.kinematics.watch import describer_for
 from judder_models.registry import Assignments, Registry
 from judder_models.scoring.scorer import Model, Scored, score_frames
 from judder_services.reports.report_data import ReportData
@@ -32,12 +30,7 @@ def choose_models(bundle_names: Sequence[str], settings: Settings) -> list[Model
 
 
 def score_sensors(
-    frames: Iterable[Frame],
-    model_of: ModelOfSensor,
-    *,
-    machines: Machines,
-    on_batch: Callable[[Scored], None],
-    with_pictures: bool,
+    frames: Iterable[Frame], model_of: ModelOfSensor, *, on_batch: Callable[[Scored], None], with_pictures: bool
 ) -> list[ReportData]:
     """Score frames from a fresh start, and return what became of each sensor."""
     sensors: dict[str, ReportData] = {}
@@ -49,7 +42,7 @@ def score_sensors(
             sensors[frame.sensor].add_frame(frame)
             yield frame
 
-    for scored in score_frames(noted(), model_of, describer_for(machines)):
+    for scored in score_frames(noted(), model_of):
         for sensor, own in scored.by_sensor().items():
             sensors[sensor].add_scored(own)
         on_batch(scored)

@@ -42,8 +42,6 @@ def incident_line(incident: Incident) -> str:
     """Return an incident in line protocol."""
     fields = _episode_fields(incident) | {
         "level": incident.level,
-        "machine": incident.machine,
-        "fault": incident.fault,
         "peak_score": incident.peak_score,
         "latest_score": incident.latest_score,
         "latest_reason": incident.latest_reason,

@@ -96,8 +96,6 @@ class Settings(BaseSettings):
     mqtt_ca_file: FilePath | None = None
     """The CA that signed the MQTT broker's certificate, if the system does not know it."""
 
-    machines: Path | None = None
-    """The machines file, for the features service, `check`, `score` and `replay`. The service picks up changes."""
     registry: str | None = None
     """A folder or s3:// address for bundles and their assignments."""
     registry_poll_s: float = Field(default=2, gt=0)

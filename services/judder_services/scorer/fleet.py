@@ -28,12 +28,8 @@ class _Gauges:
         self.verdict = self._add("verdict", "1 for the latest verdict, or for silent.", "verdict")
         self.alarm = self._add("alarm", "1 while an incident is open.")
         self.last_seen = self._add("last_seen_timestamp_seconds", "When a window was last scored.")
-        incident_labels = ("incident", "reason", "level", "machine", "fault")
         self.incident = self._add(
-            "incident", "1 while an incident is open, and for five minutes after.", *incident_labels
-        )
-        self.incident_score = self._add(
-            "incident_score", "The highest score of an incident on a machine of the machines file.", *incident_labels
+            "incident", "1 while an incident is open, and for five minutes after.", "incident", "reason", "level"
         )
         self.notice = self._add("notice", "1 while a notice is open, and for five minutes after.", "notice", "reason")
         self.impact = self._add("impact_ms2", "The peak of a hard impact, for five minutes after it.")
@@ -100,10 +96,7 @@ class Fleet(Collector):
 
     def _add_trouble(self, gauges: _Gauges, sensor: str, status: Status, now_s: float) -> None:
         if incident := status.recent_incident(now_s):
-            labels = [sensor, incident.id, incident.reason, status.level, status.machine or "", status.fault or ""]
-            gauges.incident.add_metric(labels, 1)
-            if status.machine:
-                gauges.incident_score.add_metric(labels, status.peak_score)
+            gauges.incident.add_metric([sensor, incident.id, incident.reason, status.level], 1)
         if notice := status.recent_notice(now_s):
             gauges.notice.add_metric([sensor, notice.id, notice.reason], 1)
         if impact_ms2 := status.recent_impact_ms2(now_s):

@@ -54,9 +54,6 @@ class Status(msgspec.Struct):
     # The latest incident
     incident: EpisodeLabel | None = None  # with its reason as it reached its level
     level: AlarmLevel = "warning"
-    machine: str | None = None
-    fault: str | None = None  # that was named as it reached its level
-    peak_score: float = 0.0  # since then
     alarm_seen_s: float = 0.0
     # The latest notice
     notice: EpisodeLabel | None = None  # with its reason as it opened
@@ -143,10 +140,6 @@ class Status(msgspec.Struct):
         if not self.incident or self.incident.id != result.incident or self.level != result.level:
             self.incident = EpisodeLabel(result.incident, result.reason or "")
             self.level = result.level
-            self.machine = result.machine
-            self.fault = result.fault
-            self.peak_score = 0.0
-        self.peak_score = max(self.peak_score, result.score or 0.0)
 
     def _note_notice(self, result: Result, now_s: float) -> None:
         self.notice_is_open = result.notice is not None

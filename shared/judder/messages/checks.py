@@ -5,7 +5,7 @@ import re
 from judder.errors import InputError
 from judder.units import NS_PER_S
 
-MIN_RATE_HZ = 9.0  # slower data shows only motion; an autopilot that is set to log at 10 Hz falls a little short
+MIN_RATE_HZ = 10.0  # slower data shows motion, not vibration
 MAX_RATE_HZ = 500_000.0  # above any accelerometer's; a higher rate comes from a wrong unit of time
 _EARLIEST_NS = 946_684_800 * NS_PER_S  # the year 2000: an earlier time is in another unit, or counts from boot
 _LATEST_NS = 4_102_444_800 * NS_PER_S  # the year 2100

@@ -9,11 +9,3 @@ MOTOR_COMMANDS = tuple(f"motor{number}" for number in range(1, MOST_MOTORS + 1))
 MOTOR_SPEEDS = tuple(f"rpm{number}" for number in range(1, MOST_MOTORS + 1))
 
 LOW_PASS = "low_pass_hz"  # the cut-off of a filter that the samples have been through; above it they read too low
-
-# What an autopilot says of its own flight.
-AIRBORNE = "airborne"  # 1 from take-off to landing, and else 0
-PX4_VIBRATION = "px4_vibration"  # its vibration metric, in m/s²
-ARDUPILOT_VIBRATION = "ardupilot_vibe"  # VIBE on the axis where that is highest, in m/s²
-CLIPS = "clips"  # the number of samples so far that were beyond the accelerometer's range
-PROPELLER_IMBALANCE = "px4_imbalance"  # its metric of an imbalanced propeller, which has no unit
-AUTOPILOT_FIGURES = (AIRBORNE, PX4_VIBRATION, ARDUPILOT_VIBRATION, CLIPS, PROPELLER_IMBALANCE)

@@ -5,7 +5,6 @@ from typing import Literal
 import msgspec
 
 from judder.arrays import Array, Floats
-from judder.messages.findings import MachineView
 from judder.messages.frames import Replay
 from judder.units import MINUTE_S
 from judder.window_figures import Level as Level
@@ -38,7 +37,6 @@ class Window(msgspec.Struct):
     model: str | None = None  # the id of the bundle whose profile it was cut by
     epoch: int = 0  # (epoch, index) only grows for a sensor, which tells a repeated window from a new one
     index: int = 0
-    machine: MachineView | None = None  # if the sensor is on one that is described
 
     @property
     def duration_s(self) -> float:

@@ -76,8 +76,6 @@ class Result(msgspec.Struct, kw_only=True):
     model: str | None  # the bundle's id
     reason: str | None = None
     evidence: Evidence | None = None
-    machine: str | None = None  # its name in the machines file
-    fault: str | None = None  # that the machine's kinematics name
     regions: tuple[Region, ...] = ()
     incident: str | None = None  # the open one's id
     level: AlarmLevel | None = None  # of the open incident
@@ -151,8 +149,6 @@ class Incident(Episode, kw_only=True, tag="incident"):
     """The machine is worse. `reason` and `evidence` are of its worst window, and `latest_*` of its latest fault."""
 
     level: AlarmLevel = "warning"  # the highest that it has reached
-    machine: str | None = None  # its name in the machines file
-    fault: str | None = None  # the latest that the machine's kinematics have named
     peak_score: float
     evidence: Evidence | None = None
     latest_score: float | None = None

@@ -19,8 +19,6 @@ def check_features(item: Features, profile: Profile | None) -> None:
     window = item.window
     check_name(window.sensor)
     check_rate(window.rate_hz)
-    if window.machine and not all(limit > 0 for limit in window.machine.zones_mm_s or ()):
-        raise InputError("the features' zones must begin above 0")
     checked_array("levels", item.levels, (len(window.axes), len(Level)))
     checked_array("vibration", item.vibration, (len(window.axes), len(Vibration)))
     _check_spectrum(item.spectrum, window)

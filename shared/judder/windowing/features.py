@@ -43,19 +43,11 @@ class _BatchKey(NamedTuple):
 
 
 def features_of(
-    frames: Iterable[Frame],
-    profile: Profile | Callable[[str], Profile | None],
-    describe: Callable[[RawWindow], None] | None = None,
+    frames: Iterable[Frame], profile: Profile | Callable[[str], Profile | None]
 ) -> Iterator[list[Features]]:
-    """Take frames from a fresh start to batches of features.
-
-    `profile` may be a function of the sensor's id. `describe` is shown each window first, and may add to it.
-    """
+    """Take frames from a fresh start to batches of features. `profile` may be a function of the sensor's id."""
     raw_windows = _raw_windows(frames, profile)
     while batch := list(islice(raw_windows, BATCH_WINDOWS)):
-        if describe:
-            for raw in batch:
-                describe(raw)
         yield extract(batch)
 
 

@@ -7,12 +7,12 @@ import re
 from enum import IntEnum
 from typing import NamedTuple
 
-from judder.messages.conditions import AUTOPILOT_FIGURES, LOW_PASS, MOTOR_COMMANDS, MOTOR_SPEEDS, RPM, THROTTLE
+from judder.messages.conditions import LOW_PASS, MOTOR_COMMANDS, MOTOR_SPEEDS, RPM, THROTTLE
 from judder.recordings.columns.names import AXES, Column
 from judder.recordings.units import ACCELERATION_UNITS_MS2, TIME_UNITS_NS, is_other_quantity
 
 TIME = "t"
-CONDITIONS = (THROTTLE, RPM, *MOTOR_COMMANDS, *MOTOR_SPEEDS, LOW_PASS, *AUTOPILOT_FIGURES)
+CONDITIONS = (THROTTLE, RPM, *MOTOR_COMMANDS, *MOTOR_SPEEDS, LOW_PASS)
 ROLES = (TIME, *AXES, *CONDITIONS)
 
 # These are matched against a column's stem.

@@ -16,14 +16,9 @@ BATCH_SAMPLER = "the batch sampler"
 
 # Older logs number a message from 1, as in IMU2 and ESC4. Newer ones have a field for that, which counts from 0.
 _NUMBERED = re.compile(r"(?P<name>IMU|ACC|ESC)(?P<number>\d*)")
-_OTHERS = ("ISBH", "ISBD", "CTUN", "QTUN", "RCOU", "RCO2", "PARM", "MSG", "GPS", "VIBE", "EV", "STAT")
+_OTHERS = ("ISBH", "ISBD", "CTUN", "QTUN", "RCOU", "RCO2", "PARM", "MSG", "GPS")
 _OUTPUT_FIELD = re.compile(r"C(?:h|han)?(?P<channel>\d+)")
 _THROTTLE_FIELDS = ("ThO", "ThrOut")
-_TAKE_OFF_EVENT = 28
-_LANDING_EVENT = 18
-_DISARMING_EVENT = 11
-_IS_AIRBORNE_BY_EVENT = {_TAKE_OFF_EVENT: True, _LANDING_EVENT: False, _DISARMING_EVENT: False}
-_OLD_CLIP_FIELDS = ("Clip0", "Clip1", "Clip2")  # of three IMUs, from when one VIBE message was for the IMU in use
 _ACCELEROMETER_BATCH = 0  # the type in a batch's header; 1 is a gyroscope
 _THREE_DIMENSIONAL_FIX = 3  # the least status of a GPS that knows the time
 _GPS_EPOCH_UNIX_S = 315_964_800  # 6 January 1980
@@ -62,9 +57,6 @@ class Messages:
         self.throttles: dict[tuple[str, str], Rows] = defaultdict(Rows)  # by message and field
         self.outputs_us: dict[int, Rows] = defaultdict(Rows)  # by channel, from 1
         self.speeds_rpm: dict[int, Rows] = defaultdict(Rows)  # likewise
-        self.vibration_ms2: dict[int, Rows] = defaultdict(Rows)  # by IMU, from 0
-        self.clips: dict[int, Rows] = defaultdict(Rows)  # likewise
-        self.airborne = Rows()  # 1 or 0, from each time on
         self.parameters: dict[str, list[float]] = defaultdict(list)  # each value that one has had
         self.texts: dict[str, None] = {}  # each once, in order
         self.boot_unix_us: int | None = None
@@ -93,10 +85,6 @@ class Messages:
             return
         elif numbered := _NUMBERED.fullmatch(kind):
             self._add_numbered(message, numbered, time_us)
-        elif kind == "VIBE":
-            self._add_vibration(message, time_us)
-        elif kind in ("EV", "STAT"):
-            self._add_flight_state(message, time_us)
         elif kind in ("CTUN", "QTUN"):
             for field in _THROTTLE_FIELDS & fields.keys():
                 self.throttles[kind, field].numbers.extend((time_us, getattr(message, field)))
@@ -111,22 +99,6 @@ class Messages:
             self.samples[StreamKey(kind["name"], instance)].numbers.extend(row)
         elif (speed_rpm := _field(message, "RPM")) is not None:
             self.speeds_rpm[instance + 1].numbers.extend((time_us, abs(speed_rpm)))
-
-    def _add_vibration(self, message: DFMessage, time_us: float) -> None:
-        imu = _field(message, "IMU", default=0)
-        self.vibration_ms2[imu].numbers.extend((time_us, max(message.VibeX, message.VibeY, message.VibeZ)))
-        for clipping_imu, name in [(imu, "Clip"), *enumerate(_OLD_CLIP_FIELDS)]:
-            if (count := _field(message, name)) is not None:
-                self.clips[clipping_imu].numbers.extend((time_us, count))
-
-    def _add_flight_state(self, message: DFMessage, time_us: float) -> None:
-        """A plane keeps saying whether it flies. A copter says when that changes, so it flew before a first landing."""
-        is_airborne = _field(message, "isFlying", default=_IS_AIRBORNE_BY_EVENT.get(_field(message, "Id")))
-        if is_airborne is None:
-            return
-        if not self.airborne.numbers:
-            self.airborne.numbers.extend((0, _field(message, "Id") == _LANDING_EVENT))
-        self.airborne.numbers.extend((time_us, is_airborne))
 
     def _add_batch_data(self, message: DFMessage) -> None:
         """Add one of the numbered parts of a batch. Its times and its scale follow from the batch's header."""

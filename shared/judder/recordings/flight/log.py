@@ -28,13 +28,6 @@ class Series(NamedTuple):
     times_us: Array  # (n,)
     values: Array  # (n,)
 
-    @classmethod
-    def of_steps(cls, times_us: Array, values: Array) -> "Series":
-        """Make one that holds each of `(n,)` values until the next."""
-        step_times_us = np.repeat(times_us.astype(float), 2)[1:]
-        step_times_us[1::2] -= 1
-        return cls(step_times_us, np.repeat(values.astype(float), 2)[:-1])
-
     def at(self, times_us: Array) -> Array:
         """Interpolate to `(m,)` times."""
         return np.asarray(np.interp(times_us, self.times_us, self.values))
@@ -76,7 +69,6 @@ class FlightLog:
 
     streams: list[Stream]
     conditions: dict[str, Series]
-    imu_figures: dict[int, dict[str, Series]]  # further conditions, that each IMU has for itself
     aircraft_id: str | None
     boot_unix_us: int | None  # when the autopilot started, if it ever had a GPS fix
     advice: str  # on the parameter that makes the autopilot log its accelerometer, fast and unfiltered
@@ -96,8 +88,7 @@ class FlightLog:
         option_hint = " (--imu)" if len(imus) > 1 else ""
         notes = [f"IMU {stream.imu}{option_hint} is read, as {stream.name} has it"]
 
-        offered = self.conditions | self.imu_figures.get(stream.imu, self.imu_figures.get(0, {}))
-        conditions = {name: series for name, series in offered.items() if len(series.times_us)}
+        conditions = {name: series for name, series in self.conditions.items() if len(series.times_us)}
         if stream.low_pass and stream.low_pass.cutoff_hz < stream.rate_hz / 2:
             cutoff_hz, parameter = stream.low_pass
             conditions[LOW_PASS] = Series(np.zeros(1), np.array([cutoff_hz]))

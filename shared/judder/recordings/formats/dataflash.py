@@ -8,10 +8,9 @@ from pathlib import Path
 from pymavlink.DFReader import DFReader_binary, DFReader_text
 
 from judder.errors import InputError
-from judder.messages.conditions import AIRBORNE, ARDUPILOT_VIBRATION, CLIPS
 from judder.recordings.flight.ardupilot_messages import BATCH_SAMPLER, Messages, StreamKey
 from judder.recordings.flight.ardupilot_motors import ardupilot_conditions
-from judder.recordings.flight.log import FlightLog, LowPass, Series, Stream
+from judder.recordings.flight.log import FlightLog, LowPass, Stream
 from judder.recordings.options import ReadOptions
 from judder.recordings.table import Table
 
@@ -35,8 +34,7 @@ def open_table(path: Path, options: ReadOptions) -> Table:
     serials = [match["serial"] for match in map(_BOARD_TEXT.fullmatch, messages.texts) if match]
     flight = FlightLog(
         streams=[_stream(key, messages) for key in messages.samples],
-        conditions=ardupilot_conditions(messages) | {AIRBORNE: Series.of_steps(*messages.airborne.series())},
-        imu_figures=_imu_figures(messages),
+        conditions=ardupilot_conditions(messages),
         aircraft_id=serials[0].replace(" ", "") if serials else None,
         boot_unix_us=messages.boot_unix_us,
         advice=_ADVICE,
@@ -59,15 +57,6 @@ def _read_messages(path: Path) -> Messages:
                 messages.add(message)
         log.close()
     return messages
-
-
-def _imu_figures(messages: Messages) -> dict[int, dict[str, Series]]:
-    """An older log has the vibration of only the IMU in use, which then stands for each."""
-    vibrations = messages.vibration_ms2
-    return {
-        imu: {ARDUPILOT_VIBRATION: vibrations.get(imu, vibrations[0]).series(), CLIPS: clips.series()}
-        for imu, clips in messages.clips.items()
-    }
 
 
 def _stream(key: StreamKey, messages: Messages) -> Stream:

@@ -9,7 +9,6 @@ import numpy as np
 from pyulog import ULog
 
 from judder.recordings.flight.log import US_PER_S, FlightLog, LowPass, Stream
-from judder.recordings.flight.px4_figures import FIGURE_TOPICS, flight_figures, imu_figures
 from judder.recordings.flight.px4_motors import MOTOR_TOPICS, Fields, Topics, array_field, px4_conditions
 from judder.recordings.options import ReadOptions
 from judder.recordings.table import Table
@@ -23,7 +22,7 @@ _ADVICE = "set bit 9 of SDLOG_PROFILE (raw FIFO high-rate accelerometer)"
 def open_table(path: Path, options: ReadOptions) -> Table:
     """Read the whole log, and return its best accelerometer, or that of `options.imu`, with the motors' conditions."""
     with redirect_stdout(io.StringIO()):  # pyulog prints its warnings
-        log = ULog(str(path), [*_ACCELEROMETER_TOPICS, *MOTOR_TOPICS, *FIGURE_TOPICS, *_GPS_TOPICS])
+        log = ULog(str(path), [*_ACCELEROMETER_TOPICS, *MOTOR_TOPICS, *_GPS_TOPICS])
     cutoff_hz = log.initial_parameters.get(_FILTER_PARAMETER)
     low_pass = LowPass(cutoff_hz, _FILTER_PARAMETER) if cutoff_hz else None
 
@@ -32,12 +31,12 @@ def open_table(path: Path, options: ReadOptions) -> Table:
     for topic in sorted(log.data_list, key=lambda topic: topic.multi_id):
         if topic.name in _ACCELEROMETER_TOPICS:
             streams.append(_stream(topic.name, topic.multi_id, topic.data, low_pass))
-        topics[topic.name].append(topic.data)
+        else:
+            topics[topic.name].append(topic.data)
 
     flight = FlightLog(
         streams=streams,
-        conditions=px4_conditions(topics, log.initial_parameters) | flight_figures(topics),
-        imu_figures=imu_figures(topics),
+        conditions=px4_conditions(topics, log.initial_parameters),
         aircraft_id=log.msg_info_dict.get("sys_uuid"),
         boot_unix_us=_boot_unix_us(topics),
         advice=_ADVICE,

@@ -1,1 +1,0 @@
-"""What a user knows of a machine: its `parts`, and the `file` that describes a `fleet` of them."""
